@@ -1,0 +1,30 @@
+"""Energy-harvesting symbiotic radio. Importing this package registers its envs."""
+
+from typing import TYPE_CHECKING, Any
+
+from radio_common.env import register_variants
+
+if TYPE_CHECKING:
+    from gym_ehsr.planner import Plan
+
+__all__ = ["optimum"]
+
+register_variants(
+    "gym_ehsr.env",
+    "EHSREnv",
+    "EHSRVectorEnv",
+    {
+        "EHSR-v0": {},
+        "EHSRDeadline-v0": {"num_primaries": 10, "observe_time": True, "action_scale": "log"},
+    },
+)
+
+
+def optimum(env: Any) -> "Plan":
+    """The best possible play of the episode that ``env`` last began, knowing all its channels."""
+    from gym_ehsr.env import EHSREnv
+    from gym_ehsr.planner import plan_episodes  # cvxpy loads only when it is needed
+
+    if not isinstance(env.unwrapped, EHSREnv):
+        raise TypeError(f"optimum() needs an EHSR env from gym.make, got {env}")
+    return plan_episodes(env.unwrapped.episode)[0]

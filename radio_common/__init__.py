@@ -1,0 +1,1 @@
+"""What both suites need. Internal: nothing here is a public name."""

@@ -1,0 +1,58 @@
+"""The arguments that every env takes."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import Field, field_validator
+
+from radio_common.harvesters import Harvester, Linear, Logistic, Saturating
+from radio_common.settings import Settings
+
+MAX_HORIZON = 1_000_000
+HARVESTER_NAMES = ("linear", "saturating", "logistic")
+
+Split: TypeAlias = Literal["train", "validation", "test"]
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+Positive: TypeAlias = Annotated[float, Field(ge=1e-30, le=1e30)]
+Decibels: TypeAlias = Annotated[float, Field(ge=-300, le=300)]
+
+
+class EnvConfig(Settings):
+    horizon: int = Field(100, ge=1, le=MAX_HORIZON)
+    split: Split = "train"
+    channel_pool: int | None = Field(None, ge=1, le=2**62)
+    channel_seed: int = Field(0, ge=0, lt=2**63)
+    path_loss_exponent: float = Field(3.0, ge=0, le=10)
+
+    harvester: Any = "linear"
+    efficiency: float = Field(0.7, gt=0, le=1)
+    saturation_w: Positive = 2e-4
+    logistic_steepness_per_w: Positive | None = None
+    logistic_midpoint_w: Positive | None = None
+
+    @field_validator("harvester")
+    @classmethod
+    def _check_harvester(cls, value: Any) -> Any:
+        if not callable(value) and value not in HARVESTER_NAMES:
+            raise ValueError(f"{value!r} is not a function or one of {', '.join(HARVESTER_NAMES)}")
+        return value
+
+    @cached_property
+    def harvest(self) -> Harvester:
+        """The harvester as a function from received watts to harvested watts."""
+        knee_w = self.saturation_w / self.efficiency
+        match self.harvester:
+            case "linear":
+                return Linear(self.efficiency)
+            case "saturating":
+                return Saturating(self.efficiency, self.saturation_w)
+            case "logistic":
+                # These defaults keep the curve just under the saturating line.
+                steepness = self.logistic_steepness_per_w or 4 / knee_w
+                return Logistic(self.saturation_w, steepness, self.logistic_midpoint_w or 0.45 * knee_w)
+        return self.harvester
+
+    @property
+    def seen_channels(self) -> bool:
+        """Whether the splits share their channels, so that a test score says nothing about new ones."""
+        return False

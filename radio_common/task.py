@@ -1,0 +1,89 @@
+"""What a suite provides so that the single env, the vector env and gradient training can play it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from radio_common import streams
+from radio_common.arrays import BATCH, Array, Backend
+from radio_common.config import EnvConfig
+
+MAX_BATCH_NUMBERS = 500_000_000
+
+ConfigT = TypeVar("ConfigT", bound=EnvConfig)
+
+
+class Episodes(ABC):
+    """Episodes that advance in step. Arrays have one episode a row, or no such axis for a single one."""
+
+    def __init__(self, keys: np.ndarray, horizon: int, backend: Backend) -> None:
+        self.keys = keys
+        self.horizon = horizon
+        self.backend = backend
+        self.slot = 0
+
+    @property
+    def done(self) -> bool:
+        return self.slot >= self.horizon
+
+    @abstractmethod
+    def observe(self) -> Array:
+        """A new float32 observation."""
+
+    @abstractmethod
+    def play(self, action: Array) -> tuple[Array, Sequence[Array]]:
+        """Play a slot with an action in [-1, 1]. Returns the reward, and values for the task's info keys."""
+
+
+class Task(ABC, Generic[ConfigT]):
+    """A decision process with its arguments fixed."""
+
+    config_class: ClassVar[type[Any]]
+    info_keys: ClassVar[tuple[str, ...]]
+
+    observation_bounds: tuple[np.ndarray, np.ndarray]
+    action_size: int
+    numbers_per_episode: int
+    terminates: bool = False
+
+    def __init__(self, config: ConfigT) -> None:
+        self.config = config
+
+    @abstractmethod
+    def _start(self, keys: np.ndarray, channel_keys: np.ndarray, backend: Backend) -> Episodes: ...
+
+    def start(self, seeds: np.ndarray, numbers: np.ndarray | int = 0, backend: Backend = BATCH) -> Any:
+        """Begin the episodes that follow ``reset(seed=seed)`` and ``number`` more resets."""
+        self.check_batch(len(seeds))
+        config = self.config
+        keys = streams.at(streams.branch(seeds, config.split), np.atleast_1d(numbers))
+        if config.channel_pool is None:
+            return self._start(keys, keys, backend)
+        pool = streams.branch(streams.as_keys([config.channel_seed]), f"{config.split} pool")
+        return self._start(keys, streams.at(pool, keys % np.uint64(config.channel_pool)), backend)
+
+    def start_info(self) -> dict[str, float]:
+        """The info of a reset. No slot has been played, so its figures are zero."""
+        return dict.fromkeys(self.info_keys, 0.0)
+
+    def check_batch(self, episodes: int) -> None:
+        if episodes * self.numbers_per_episode > MAX_BATCH_NUMBERS:
+            raise ValueError(
+                f"num_envs={episodes:,} with {self.numbers_per_episode:,} numbers an env is beyond "
+                f"the limit of {MAX_BATCH_NUMBERS:,} numbers"
+            )
+
+
+class Baseline(Protocol):
+    """A policy that reads the episodes themselves, where an agent sees only observations."""
+
+    uses: str
+    """What it reads beyond the observation. Tables show this."""
+
+    def env_kwargs(self, config: Any) -> dict[str, Any]:
+        """The arguments to change so that the env can express its actions. Channels stay the same."""
+
+    def act(self, episodes: Any) -> np.ndarray:
+        """Actions for the coming slot of a NumPy batch, or of ``env.unwrapped.episode``."""
