@@ -109,8 +109,7 @@ class EHSREpisodes(Episodes):
         return Links(*self._slots[self.slot % self._period])
 
     def observe(self) -> Array:
-        report = self._reports[self.slot % self._period]
-        observation = report.copy() if self.backend.device is None else report.clone()
+        observation = self.backend.copy(self._reports[self.slot % self._period])
         charge = self.battery_j / self._device.capacity_j
         columns = observation if self.backend.single else observation.T
         columns[_BATTERY] = namespace(charge).log10(charge * (1 - _EMPTY) + _EMPTY) / 3 + 1

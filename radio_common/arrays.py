@@ -28,6 +28,20 @@ def like(values: np.ndarray, other: Array) -> Array:
     return values if xp is scalar else xp.asarray(values, dtype=other.dtype, device=other.device)
 
 
+def as_real(z: Array) -> Array:
+    """Real and imaginary parts interleaved along the last axis."""
+    xp = namespace(z)
+    return np.ascontiguousarray(z).view(z.real.dtype) if xp is np else xp.view_as_real(z.resolve_conj()).flatten(-2)
+
+
+def as_complex(x: Array) -> Array:
+    """The inverse of :func:`as_real`."""
+    xp = namespace(x)
+    if xp is np:
+        return np.ascontiguousarray(x).view(np.result_type(x, np.complex64))
+    return xp.complex(x[..., 0::2], x[..., 1::2])
+
+
 @dataclass(frozen=True)
 class Backend:
     """Where episodes are played: alone, as a NumPy batch, or as a torch batch on ``device``."""
@@ -44,6 +58,9 @@ class Backend:
         import torch
 
         return torch.as_tensor(batch, device=self.device)
+
+    def copy(self, array: Array) -> Array:
+        return array.copy() if self.device is None else array.clone()
 
 
 SINGLE = Backend(single=True)

@@ -1,0 +1,154 @@
+"""Building beams, and turning them into actions and back. Shapes are as in ``physics``.
+
+Everything here but the encoders runs on NumPy arrays and torch tensors alike.
+"""
+
+import math
+
+import numpy as np
+
+from gym_iscpt.physics import TINY, energy
+from radio_common.arrays import Array, as_complex, as_real, namespace
+
+LOGIT_SCALE = 4.0
+"""Power logits span ±4, so that one of two devices can be given as little as 0.03%."""
+EXACT = 1e-12
+"""A regularisation that leaves nulls perfect, yet survives two equal channels."""
+
+
+def unit(vectors: Array) -> Array:
+    return vectors * ((energy(vectors) + TINY) ** -0.5)[..., None]
+
+
+def softmax(logits: Array) -> Array:
+    """For logits of bounded size."""
+    weights = namespace(logits).exp(logits)
+    return weights / weights.sum(-1)[..., None]
+
+
+def phases_of(values: Array) -> Array:
+    """The nearest entries of modulus 1; 1 for a zero."""
+    values = values + 1e-15
+    return values * (1 / abs(values))
+
+
+def with_powers(directions: Array, powers: Array) -> Array:
+    return unit(directions) * (powers**0.5)[..., None]
+
+
+class Nulling:
+    """Removes from vectors what some channels would hear of them.
+
+    ``regularization`` (a number, or one a channel) softens a null: 0 is exact, 1 halves the amplitude.
+    """
+
+    def __init__(self, channels: Array, regularization: Array = EXACT) -> None:
+        xp = namespace(channels)
+        self.channels = unit(channels)
+        self.adjoint = self.channels.conj().mT
+        gram = self.channels @ self.adjoint
+        self.identity = xp.eye(gram.shape[-1], dtype=gram.real.dtype, device=gram.device)
+        loading = regularization if isinstance(regularization, float) else regularization[..., None]
+        self.duals = xp.linalg.inv(gram + self.identity * loading) @ self.channels
+        """Row k is heard by channel k alone, with gain 1: the (regularised) zero-forcing directions."""
+
+    def __call__(self, vectors: Array) -> Array:
+        return vectors - (vectors @ self.adjoint) @ self.duals
+
+
+class Geometry:
+    """Directions that serve one device, or the target, and disturb no other device."""
+
+    def __init__(self, channels: Array, steering: Array, regularization: Array = EXACT) -> None:
+        nulling = Nulling(channels, regularization)
+        target = unit(steering)[..., None, :]
+        self.serving = unit(nulling.duals)
+        self.sensing = unit(nulling(target))
+        self.serving_gain = abs((self.serving * nulling.channels.conj()).sum(-1))
+        """(..., K): the share of a device's best amplitude that its serving direction keeps."""
+        self.sensing_gain = abs(self.sensing @ target.conj().mT)[..., 0]
+        """(..., 1): the same for the target."""
+        self.overlap = (self.serving @ target.conj().mT)[..., 0]
+        """(..., K): the serving directions' response at the target."""
+
+    def beams(self, serving: Array, sensing: Array) -> Array:
+        """Mix the two by amplitudes (..., K), in phase at the target."""
+        aligned = sensing * phases_of(self.overlap)
+        return serving[..., None] * self.serving + aligned[..., None] * self.sensing
+
+
+def constant_modulus(beams: Array, channels: Array, steering: Array, rounds: int) -> Array:
+    """Entries of modulus 1 that keep the beams' response at the other devices and at the target.
+
+    Each beam's scale is free: its responses are kept relative to its norm. This alternates between the
+    two conditions. Half of each correction is lost to the modulus, so it is applied nearly twice over.
+    """
+    xp = namespace(beams)
+    count, antennas = beams.shape[-2:]
+    nulling = Nulling(xp.concat([channels, steering[..., None, :]], axis=-2), 1e-4)
+    wanted = math.sqrt(antennas) * unit(beams) @ nulling.adjoint
+    # A beam's own device takes whatever response the least correction leaves it.
+    own = (nulling.duals @ nulling.duals.conj().mT)[..., :count, :]
+    own = own / own.diagonal(0, -2, -1).real[..., None]
+    entries = phases_of(beams)
+    for _ in range(rounds):
+        misses = wanted - entries @ nulling.adjoint
+        misses = misses - (misses * own.conj()).sum(-1)[..., None] * nulling.identity[:count]
+        entries = phases_of(entries + (1.7 * misses) @ nulling.duals)
+    return entries
+
+
+def decode_euler(action: Array, num_devices: int, power_w: float) -> Array:
+    """K·Nt phases in units of π, then K power logits [31]."""
+    xp = namespace(action)
+    phases = action[..., :-num_devices].reshape(*action.shape[:-1], num_devices, -1)
+    powers = softmax(LOGIT_SCALE * action[..., -num_devices:])
+    amplitudes = xp.sqrt(power_w / phases.shape[-1] * powers)[..., None]
+    return amplitudes * xp.exp(1j * math.pi * phases)
+
+
+def euler_action(entries: Array, logits: Array) -> Array:
+    """The action for unit-modulus entries and power logits within ±``LOGIT_SCALE``."""
+    xp = namespace(logits)
+    phases = xp.atan2(entries.imag, entries.real).reshape(*logits.shape[:-1], -1)
+    return xp.concat([phases / math.pi, logits / LOGIT_SCALE], axis=-1)
+
+
+def encode_euler(beams: np.ndarray, power_w: float) -> np.ndarray:
+    logits = np.log(energy(beams) + TINY)
+    logits -= (logits.max(-1, keepdims=True) + logits.min(-1, keepdims=True)) / 2
+    action = euler_action(beams, logits).clip(-1, 1)
+    if not np.allclose(decode_euler(action, beams.shape[-2], power_w), beams, rtol=1e-4, atol=0):
+        raise ValueError(
+            "The Euler action reaches only beams of constant modulus that use the whole power budget, "
+            f"in shares at most {math.exp(2 * LOGIT_SCALE):.0f} to 1. Use phase_only(), or ISCPTDigital-v0"
+        )
+    return action
+
+
+def decode_digital(action: Array, num_devices: int, power_w: float) -> Array:
+    """Real and imaginary parts interleaved, device by device, scaled down if over the budget."""
+    used = energy(action)[..., None]
+    scaled = action * (power_w / namespace(action).maximum(used, 1.0)) ** 0.5
+    return as_complex(scaled).reshape(*action.shape[:-1], num_devices, -1)
+
+
+def digital_action(beams: Array) -> Array:
+    """The action for beams in units of √P_max."""
+    return as_real(beams).reshape(*beams.shape[:-2], -1)
+
+
+def encode_digital(beams: np.ndarray, power_w: float) -> np.ndarray:
+    if (used_w := energy(beams).sum(-1).max()) > power_w * (1 + 1e-4):
+        raise ValueError(f"These beams use {used_w:.4g} W, and the budget is {power_w:.4g} W")
+    return digital_action(beams / math.sqrt(power_w)).clip(-1, 1)
+
+
+def decode_structured(action: Array, channels: Array, steering: Array, power_w: float) -> Array:
+    """K power logits, K sensing shares, K regularisations."""
+    xp = namespace(action)
+    count = channels.shape[-2]
+    logits, mixes, softness = (action[..., i * count : (i + 1) * count] for i in range(3))
+    geometry = Geometry(channels, steering, 10 ** (3 * softness - 4))
+    turn = math.pi / 4 * (mixes + 1)
+    return with_powers(geometry.beams(xp.cos(turn), xp.sin(turn)), power_w * softmax(logits))

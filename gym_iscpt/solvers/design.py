@@ -1,0 +1,131 @@
+"""A problem in the units that the solvers work in, with the margins that CSI errors call for."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from gym_iscpt import physics
+from gym_iscpt.beams import unit
+from gym_iscpt.task import Problem
+
+# The share of slots that a robust design may lose to each cause. They add up to 5%.
+HARVEST_OUTAGE = 0.035
+SINR_OUTAGE = 0.005
+SENSING_OUTAGE = 0.01
+_MOST_ANGLES = 15
+
+
+@dataclass(frozen=True)
+class Design:
+    """Beams have a total power of 1, which is always best, and the expected noise at each device is 1.
+
+    With signal S and interference I at each device, the rate is log₂(1 + S/(I + 1)) and the constraints
+    are S ≥ min_sinr·(I + worst_noise), S + I ≥ min_received, and ``sensing(beams)`` ≥ min_sensing.
+    """
+
+    channels: np.ndarray
+    """(K, n)."""
+    targets: np.ndarray
+    """(angles, 2, n): a and ȧ with unit norm, at each angle that must be covered."""
+    min_sinr: float
+    worst_noise: np.ndarray
+    min_received: np.ndarray
+    min_sensing: np.ndarray
+
+    @classmethod
+    def of(cls, problem: Problem, robust: bool) -> "Design":
+        config, system = problem.config, physics.System.of(problem.config)
+        _check(problem)
+        devices, antennas = problem.channels.shape
+        leak_w = robust * config.csi_error_variance * problem.path_gains * system.max_power_w
+        noise_w = system.decoding_noise_w + leak_w
+        # The leaked power's tail is at worst exponential; the received amplitude's is about normal.
+        worst_noise_w = system.decoding_noise_w - math.log(SINR_OUTAGE / devices) * leak_w
+        least_w = system.least_received_w()
+        spare = -ndtri(HARVEST_OUTAGE / devices) * np.sqrt(leak_w / 2) * (least_w > 0)
+        target = physics.target_vectors(_angles(problem, robust), antennas)
+        if not system.min_fisher:
+            target = target[:0]
+        best_fisher = system.echo_gain * system.max_power_w * antennas * physics.energy(target[:, 1])
+        return cls(
+            channels=problem.channels * np.sqrt(system.max_power_w / noise_w)[:, None],
+            targets=unit(target),
+            min_sinr=system.min_sinr,
+            worst_noise=worst_noise_w / noise_w,
+            min_received=(math.sqrt(least_w) + spare) ** 2 / noise_w,
+            min_sensing=system.min_fisher / (best_fisher + physics.TINY),
+        )
+
+    def eased(self, share: float = physics.TOLERANCE) -> "Design":
+        """With every threshold lowered by a share."""
+        keep = 1 - share
+        return replace(
+            self,
+            min_sinr=self.min_sinr * keep,
+            min_received=self.min_received * keep,
+            min_sensing=self.min_sensing * keep,
+        )
+
+    def reduced(self) -> tuple["Design", np.ndarray]:
+        """The same design in an orthonormal basis (rows) of the only directions that matter."""
+        vectors = np.concatenate([unit(self.channels), self.targets.reshape(-1, self.channels.shape[1])])
+        _, strengths, basis = np.linalg.svd(vectors, full_matrices=False)
+        basis = basis[strengths >= 1e-7 * strengths[0]]
+        adjoint = basis.conj().T
+        return replace(self, channels=self.channels @ adjoint, targets=self.targets @ adjoint), basis
+
+    def whiteners(self) -> np.ndarray:
+        """T_k = (I + Σ_{j≠k} g_j g_jᴴ)^(−1/2), (K, n, n). With w_k = T_k·x_k, interference is of order 1."""
+        others = self.channels * (1 - np.eye(len(self.channels)))[..., None]
+        values, vectors = np.linalg.eigh(others.mT @ others.conj())
+        return vectors / np.sqrt(1 + values.clip(0))[:, None] @ vectors.conj().mT
+
+    def powers(self, beams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """S and I."""
+        heard = abs(self.channels @ beams.conj().T) ** 2
+        return heard.diagonal(), abs(heard.sum(1) - heard.diagonal())
+
+    def sensing(self, beams: np.ndarray) -> np.ndarray:
+        """The Fisher information at each angle, as a share of the most that there can be."""
+        return sum(physics.echo_terms(self.targets @ beams.conj().T))
+
+    def mean_rate(self, beams: np.ndarray) -> float:
+        signal, interference = self.powers(beams)
+        return float(np.log2(1 + signal / (interference + 1)).mean())
+
+    def margin(self, beams: np.ndarray) -> float:
+        """The least ratio of what is achieved to what is required."""
+        signal, interference = self.powers(beams)
+        achieved = np.concatenate([signal, signal + interference, self.sensing(beams)])
+        required = np.concatenate([self.min_sinr * (interference + self.worst_noise), self.min_received, self.min_sensing])
+        return float(np.min(achieved[required > 0] / required[required > 0], initial=np.inf))
+
+    def met_by(self, beams: np.ndarray) -> bool:
+        """Within the tolerance, less what rounding the action to float32 might cost."""
+        return self.margin(beams) >= 1 - 0.95 * physics.TOLERANCE
+
+    @property
+    def out_of_reach(self) -> bool:
+        """Whether some constraint fails even with all the power to itself."""
+        eased, best = self.eased(), physics.energy(self.channels)
+        needed = np.maximum(eased.min_sinr * eased.worst_noise, eased.min_received)
+        return bool((needed > best).any() or (eased.min_sensing > 1).any())
+
+
+def _check(problem: Problem) -> None:
+    channels = problem.channels
+    if channels.ndim != 2 or problem.path_gains.shape != channels.shape[:1]:
+        raise ValueError(f"Expected channels (K, Nt) and K path gains, got {channels.shape} and {problem.path_gains.shape}")
+    if not (np.isfinite(channels).all() and np.isfinite(problem.target_angle)):
+        raise ValueError("The channels or the target's angle hold NaN or infinity")
+    if len(dead := np.flatnonzero(~channels.any(axis=1))):
+        raise ValueError(f"The channels of devices {dead.tolist()} are all zero")
+
+
+def _angles(problem: Problem, robust: bool) -> np.ndarray:
+    """The known angle, and a grid several times finer than the beam over where the target may be."""
+    reach = -ndtri(SENSING_OUTAGE / 2) * math.radians(problem.config.target_angle_std_deg) * robust
+    each_side = min(math.ceil(2 * reach * problem.channels.shape[1]), _MOST_ANGLES // 2)
+    return problem.target_angle + reach * np.arange(-each_side, each_side + 1) / max(each_side, 1)

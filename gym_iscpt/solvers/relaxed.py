@@ -1,0 +1,109 @@
+"""The solvers that rest on the semidefinite relaxation."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from gym_iscpt.beams import Nulling, unit
+from gym_iscpt.physics import TOLERANCE, System
+from gym_iscpt.solvers.classic import regularized_directions
+from gym_iscpt.solvers.design import Design
+from gym_iscpt.solvers.local import improve
+from gym_iscpt.solvers.sdp import Relaxation
+from gym_iscpt.solvers.solution import Solution, Status, conclude, full_power
+from gym_iscpt.task import Problem
+
+_MIN_GAIN = 1e-3
+_MAX_ROUNDS = 40
+
+
+def sdr(problem: Problem, robust: bool = True, *, reduce: bool = True) -> Solution:
+    """The best beams that semidefinite relaxation finds.
+
+    :param robust: count CSI errors as noise, and keep margins for an outage under 5%. False trusts the
+        known channel.
+    :param reduce: False solves at the full number of antennas: the same answer, far more slowly.
+    """
+    whole = Design.of(problem, robust)
+    design, basis = whole.reduced() if reduce else (whole, np.eye(problem.channels.shape[1]))
+    beams, otherwise = _solve(design, _loosest(problem, design))
+    return conclude(problem, whole, beams @ basis, otherwise)
+
+
+def upper_bound(problem: Problem) -> Solution:
+    """A mean rate that no beams beat while they are feasible on the known channel.
+
+    It leaves out interference and CSI errors, so its own beams do not attain it.
+    """
+    design, basis = Design.of(problem, robust=False).reduced()
+    loosest = _loosest(problem, design)
+    scale = math.sqrt(problem.config.max_power_w)
+    if not design.out_of_reach:
+        relaxation = Relaxation(loosest, design.whiteners())
+        if (found := relaxation.maximize_rate(None)) is not None:
+            return Solution("solved", scale * full_power(relaxation.leading_beams()) @ basis, found[0])
+    status: Status = "infeasible" if _proven_infeasible(loosest) else "failed"
+    return Solution(status, scale * full_power(regularized_directions(design)) @ basis, math.nan)
+
+
+def zero_forcing(problem: Problem, robust: bool = True) -> Solution:
+    """Zero-forcing directions with the best powers. It gives up sensing if it must, then the rest."""
+    design = Design.of(problem, robust)
+    directions = unit(Nulling(design.channels).duals)
+    blind = replace(design, targets=design.targets[:0], min_sensing=design.min_sensing[:0])
+    free = replace(blind, min_sinr=0.0, min_received=np.zeros(len(directions)))
+    for attempt in (design, blind, free):
+        if not attempt.out_of_reach:
+            beams = _iterate(Relaxation(attempt, directions[..., None]), len(directions))
+            if beams is not None and attempt.met_by(full_power(beams)):
+                return conclude(problem, design, beams, "violated")
+    return conclude(problem, design, directions, "violated")
+
+
+def _loosest(problem: Problem, design: Design) -> Design:
+    """Eased by all that the env's tolerance allows. A curved harvester makes that more or less input."""
+    system = System.of(problem.config)
+    strict_w = system.least_received_w()
+    eased_w = replace(system, min_harvest_w=system.min_harvest_w * (1 - TOLERANCE)).least_received_w()
+    share = eased_w / strict_w if 0 < strict_w < math.inf else 1
+    return replace(design.eased(), min_received=design.min_received * share)
+
+
+def _proven_infeasible(loosest: Design) -> bool:
+    if loosest.out_of_reach:
+        return True
+    margin = Relaxation(loosest, loosest.whiteners()).largest_margin()
+    return margin is not None and margin < 1 - 1e-6
+
+
+def _iterate(relaxation: Relaxation, devices: int) -> np.ndarray | None:
+    """Climb the sum rate by its concave minorants."""
+    rate, interference, beams = -math.inf, np.zeros(devices), None
+    for _ in range(_MAX_ROUNDS):
+        found = relaxation.maximize_rate(interference)
+        if found is None:
+            break
+        beams = relaxation.leading_beams()
+        if found[0] - rate < _MIN_GAIN:
+            break
+        rate, interference = found
+    return beams
+
+
+def _solve(design: Design, loosest: Design) -> tuple[np.ndarray, Status]:
+    """Beams, and the status if they turn out to miss a constraint."""
+    fallback = regularized_directions(design)
+    if loosest.out_of_reach:
+        return fallback, "infeasible"
+    frames = design.whiteners()
+    beams = _iterate(Relaxation(design, frames), len(frames))
+    if beams is not None and design.met_by(full_power(beams)):
+        return beams, "failed"
+    if beams is None:
+        if _proven_infeasible(loosest):
+            return fallback, "infeasible"
+        # The problem is on the edge, where only the tolerance leaves any room.
+        design = design.eased(0.8 * TOLERANCE)
+        beams = _iterate(Relaxation(design, frames), len(frames))
+    return improve(design, fallback if beams is None else beams), "failed"

@@ -1,0 +1,1 @@
+"""The ``radio-gym`` command. It stands apart from ``sb3_ext`` so that ``--help`` need not load torch."""

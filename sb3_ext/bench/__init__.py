@@ -1,0 +1,1 @@
+"""Scoring, training runs, sweeps and reports."""

@@ -1,0 +1,1 @@
+"""DDPG with an LSTM actor and a gated critic."""

@@ -1,0 +1,59 @@
+"""A replay buffer that also returns runs of consecutive transitions."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch as th
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.vec_env import VecNormalize
+
+
+class Sequences(NamedTuple):
+    """Each of shape (batch, time, ...). There is one more frame than there are transitions."""
+
+    frames: th.Tensor
+    actions: th.Tensor
+    rewards: th.Tensor
+    terminated: th.Tensor
+    valid: th.Tensor
+    """1 for a real transition, 0 for the padding after a sequence that was cut short."""
+
+
+class SequenceBuffer(ReplayBuffer):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.episode_steps = np.zeros((self.buffer_size, self.n_envs), np.int64)
+        self._next_step = np.zeros(self.n_envs, np.int64)
+
+    def begin_episodes(self) -> None:
+        """The envs were reset, so what comes next does not follow what is stored."""
+        self._next_step[:] = 0
+
+    def add(self, obs: Any, next_obs: Any, action: Any, reward: Any, done: np.ndarray, infos: Any) -> None:
+        self.episode_steps[self.pos] = self._next_step
+        self._next_step = np.where(done, 0, self._next_step + 1)
+        super().add(obs, next_obs, action, reward, done, infos)
+
+    def sample_sequences(self, count: int, length: int, env: VecNormalize | None = None) -> Sequences:
+        """Sequences that cross no episode, env or write position."""
+        size, oldest = self.size(), self.pos * self.full
+        envs = np.random.randint(self.n_envs, size=(count, 1))
+        anchors = np.random.randint(size, size=(count, 1))
+        # Stepping back from the anchor, but not past the episode's start, replays its first steps as
+        # often as its others.
+        room = np.minimum(self.episode_steps[(oldest + anchors) % size, envs], anchors)
+        offsets = np.arange(length)
+        times = anchors - np.minimum(np.random.randint(length, size=(count, 1)), room) + offsets
+        rows = (oldest + times) % size
+        steps = self.episode_steps[rows, envs]
+        valid = (times < size) & (steps == steps[:, :1] + offsets)
+        rows = np.where(valid, rows, rows[:, :1])
+        frames = np.concatenate([self.observations[rows[:, :1], envs], self.next_observations[rows, envs]], 1)
+        arrays = (
+            self._normalize_obs(frames, env),
+            self.actions[rows, envs].astype(np.float32, copy=False),
+            self._normalize_reward(self.rewards[rows, envs, None], env),
+            self.dones[rows, envs, None] * (1 - self.timeouts[rows, envs, None]),
+            valid[..., None].astype(np.float32),
+        )
+        return Sequences(*(th.as_tensor(array, device=self.device) for array in arrays))

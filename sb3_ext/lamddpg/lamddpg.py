@@ -1,0 +1,255 @@
+"""LAMDDPG: DDPG whose actor has an LSTM and whose critic has a squeeze-and-excitation gate."""
+
+import copy
+import math
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.noise import ActionNoise
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
+from stable_baselines3.common.utils import FloatSchedule, update_learning_rate
+
+from sb3_ext.common.saving import MODEL_FORMAT, check_format
+from sb3_ext.lamddpg.buffer import SequenceBuffer, Sequences
+from sb3_ext.lamddpg.policies import History, LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
+
+RAW_LIMIT = 4.0
+"""Actions before the tanh are explored and valued up to here, where the tanh is 0.9993."""
+
+
+class LAMDDPG(OffPolicyAlgorithm):
+    """DDPG with memory. It replays sequences, and learns from every step of each.
+
+    Arguments that are not listed mean what they do in SB3's DDPG.
+
+    :param policy: ``"MlpPolicy"`` or ``"LSTMSEPolicy"`` (both parts), ``"LSTMPolicy"`` (no gate),
+        ``"SEPolicy"`` (no LSTM) or ``"PlainPolicy"`` (neither).
+    :param learning_rate: the actor's.
+    :param critic_learning_rate: the critic's.
+    :param anneal: lower both rates linearly to zero over ``learn``, so that the last weights are good ones.
+    :param batch_size: transitions an update, replayed as ``batch_size // window`` sequences.
+    :param window: the length of a sequence, and the observations that the LSTM remembers.
+    :param td_lambda: how much a target trusts the replayed rewards that follow, over the critic.
+    :param noise_std: Gaussian exploration at first. ``action_noise``, if given, takes its place.
+    :param final_noise_std: the least that exploration falls to.
+    :param noise_decay: the factor by which it falls with each env step.
+    :param raw_actions: explore and value actions before the tanh, which resolves those near the bounds.
+    :param normalize_rewards: learn from standardised rewards. This leaves the best policy unchanged.
+    :param fixed_length: all episodes are equally long, so rewards can be centred even with ``gamma=1``.
+    """
+
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
+        "MlpPolicy": LSTMSEPolicy,
+        **{policy.__name__: policy for policy in (LSTMSEPolicy, LSTMPolicy, SEPolicy, PlainPolicy)},
+    }
+    policy: PlainPolicy
+    actor: Any
+    replay_buffer: SequenceBuffer
+
+    def __init__(
+        self,
+        policy: str | type[PlainPolicy] = "MlpPolicy",
+        env: GymEnv | str | None = None,
+        learning_rate: float | Schedule = 1e-3,
+        critic_learning_rate: float | Schedule = 3e-3,
+        anneal: bool = True,
+        buffer_size: int = 100_000,
+        learning_starts: int = 1000,
+        batch_size: int = 256,
+        window: int = 8,
+        tau: float = 0.02,
+        gamma: float = 0.99,
+        td_lambda: float = 0.0,
+        train_freq: int | tuple[int, str] = 4,
+        gradient_steps: int = 1,
+        action_noise: ActionNoise | None = None,
+        noise_std: float = 1.0,
+        final_noise_std: float = 0.3,
+        noise_decay: float = 0.9999,
+        raw_actions: bool = True,
+        normalize_rewards: bool = True,
+        fixed_length: bool = False,
+        stats_window_size: int = 100,
+        tensorboard_log: str | None = None,
+        policy_kwargs: dict[str, Any] | None = None,
+        verbose: int = 0,
+        seed: int | None = None,
+        device: th.device | str = "auto",
+        _init_setup_model: bool = True,
+    ) -> None:
+        if env is None and _init_setup_model:
+            raise ValueError("LAMDDPG needs an env")
+        if not 1 <= window <= batch_size:
+            raise ValueError(f"window={window}: expected 1 to batch_size={batch_size}")
+        super().__init__(
+            policy,
+            env,  # type: ignore[arg-type]
+            learning_rate,
+            buffer_size,
+            learning_starts,
+            batch_size,
+            tau,
+            gamma,
+            train_freq,
+            gradient_steps,
+            action_noise=copy.deepcopy(action_noise),
+            policy_kwargs={"n_critics": 1, "optimizer_kwargs": {"fused": True}, **(policy_kwargs or {}), "window": window},
+            stats_window_size=stats_window_size,
+            tensorboard_log=tensorboard_log,
+            verbose=verbose,
+            device=device,
+            seed=seed,
+            support_multi_env=True,
+            sde_support=False,
+            supported_action_spaces=(spaces.Box,),
+        )
+        self.critic_learning_rate = critic_learning_rate
+        self.anneal = anneal
+        self.window = window
+        self.td_lambda = td_lambda
+        self.noise_std = noise_std
+        self.final_noise_std = final_noise_std
+        self.noise_decay = noise_decay
+        self.raw_actions = raw_actions
+        self.normalize_rewards = normalize_rewards
+        self.fixed_length = fixed_length
+        self.format_version = MODEL_FORMAT
+        self._reward_moments = (0.0, 0.0)
+        self._history: History | None = None
+        if _init_setup_model:
+            self._setup_model()
+
+    def _setup_model(self) -> None:
+        check_format("model", self.format_version, MODEL_FORMAT)
+        if not issubclass(self.policy_class, PlainPolicy):
+            raise ValueError(f"policy must be one of {', '.join(self.policy_aliases)}, or a subclass")
+        self.replay_buffer_class = SequenceBuffer
+        super()._setup_model()
+        self.actor, self.critic = self.policy.actor, self.policy.critic
+        self._actor_weights = list(self.actor.parameters())
+        self._weights = [*self._actor_weights, *self.critic.parameters()]
+        self._target_weights = [*self.policy.actor_target.parameters(), *self.policy.critic_target.parameters()]
+
+    def learn(
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int = 4,
+        tb_log_name: str = "LAMDDPG",
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+    ) -> Self:
+        if reset_num_timesteps or self._last_obs is None:
+            self._history = None
+            self.replay_buffer.begin_episodes()
+        return super().learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar)
+
+    def _sample_action(
+        self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        assert isinstance(self._last_obs, np.ndarray)
+        self._history = self.policy.remember(self._last_obs, self._history, self._last_episode_starts)
+        shape = (n_envs, *(self.action_space.shape or ()))
+        if self.num_timesteps < learning_starts:
+            scaled = np.random.uniform(-1, 1, shape)
+        else:
+            raw = self.policy.raw_actions(self._history)
+            std = max(self.noise_std * self.noise_decay**self.num_timesteps, self.final_noise_std)
+            noise = np.random.normal(0, std, shape) if action_noise is None else action_noise()
+            scaled = np.tanh(raw + noise) if self.raw_actions else np.clip(np.tanh(raw) + noise, -1, 1)
+        scaled = scaled.astype(self.action_space.dtype)
+        return self.policy.unscale_action(scaled), scaled
+
+    def _store_transition(
+        self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
+    ) -> None:
+        super()._store_transition(replay_buffer, buffer_action, new_obs, reward, dones, infos)
+        self._last_episode_starts = dones
+
+    def train(self, gradient_steps: int, batch_size: int) -> None:
+        self._set_learning_rates()
+        for _ in range(gradient_steps):
+            self._n_updates += 1
+            batch = self.replay_buffer.sample_sequences(batch_size // self.window, self.window, self._vec_normalize_env)
+            weights = batch.valid / batch.valid.sum()
+            frames = batch.frames[:, :-1]
+            states = self.critic.states(frames)
+
+            # The critic moves towards the Bellman target [29, 30].
+            targets = self._targets(batch)
+            replayed = batch.actions.atanh().clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else batch.actions
+            critic_loss = sum(((q - targets).square() * weights).sum() for q in self.critic.values(states, replayed))
+            self.critic.optimizer.zero_grad()
+            critic_loss.backward()
+            self.critic.optimizer.step()
+
+            # The actor climbs the critic [31], and is pushed back where the critic has seen no data.
+            raw = self.actor.unroll(frames)
+            (value,) = self.critic.values(states.detach(), self._for_critic(raw), first_only=True)
+            if self.raw_actions:
+                value = value - (raw.abs() - RAW_LIMIT).relu().square().sum(-1, keepdim=True)
+            actor_loss = -(value * weights).sum()
+            self.actor.optimizer.zero_grad()
+            actor_loss.backward(inputs=self._actor_weights)
+            self.actor.optimizer.step()
+
+            with th.no_grad():  # the targets follow slowly [32, 33]
+                th._foreach_lerp_(self._target_weights, self._weights, self.tau)
+
+        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
+        self.logger.record("train/actor_loss", actor_loss.item())
+        self.logger.record("train/critic_loss", critic_loss.item())
+
+    def _for_critic(self, raw: th.Tensor) -> th.Tensor:
+        return raw.clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else raw.tanh()
+
+    @th.no_grad()
+    def _targets(self, batch: Sequences) -> th.Tensor:
+        rewards, end_value = self._standardize(batch.rewards) if self.normalize_rewards else (batch.rewards, 0.0)
+        if self.gamma == 0:
+            return rewards
+        # Later frames need the first as history, unless there is no history.
+        frames = batch.frames if self.policy.remembered > 1 else batch.frames[:, 1:]
+        actions = self._for_critic(self.policy.actor_target.unroll(frames))[:, -self.window :]
+        states = self.policy.critic_target.states(frames)[:, -self.window :]
+        values = th.stack(self.policy.critic_target.values(states, actions)).amin(0)
+        values = th.where(batch.terminated > 0, end_value, values)
+        targets = rewards + self.gamma * values
+        if self.td_lambda:
+            surprises = (targets[:, 1:] - values[:, :-1]) * batch.valid[:, 1:]
+            lags = th.arange(self.window - 1, device=self.device)
+            discounts = ((self.gamma * self.td_lambda) ** (lags - lags[:, None] + 1).clamp(min=0)).triu()
+            targets[:, :-1] += discounts @ surprises
+        return targets
+
+    def _standardize(self, rewards: th.Tensor) -> tuple[th.Tensor, float]:
+        """The rewards, and the value of a terminal state, where the true reward stays 0 for ever."""
+        rate = max(1 / self._n_updates, 0.002)
+        mean, square = self._reward_moments
+        mean += rate * (rewards.mean().item() - mean)
+        square += rate * (rewards.double().square().mean().item() - square)
+        self._reward_moments = mean, square
+        scale = max(math.sqrt(max(square - mean**2, 0)), abs(mean) / 100) or 1.0
+        if self.fixed_length:
+            return (rewards - mean) / scale, 0.0
+        if self.gamma == 1:
+            return rewards / scale, 0.0
+        return (rewards - mean) / scale, -mean / scale / (1 - self.gamma)
+
+    def _set_learning_rates(self) -> None:
+        remaining = max(self._current_progress_remaining, 0)
+        for name, rate in (("actor", self.learning_rate), ("critic", self.critic_learning_rate)):
+            value = FloatSchedule(rate)(remaining) * (remaining if self.anneal else 1)
+            update_learning_rate(getattr(self, name).optimizer, value)
+            self.logger.record(f"train/{name}_learning_rate", value)
+
+    def _excluded_save_params(self) -> list[str]:
+        derived = ["actor", "critic", "replay_buffer_class", "_actor_weights", "_weights", "_target_weights"]
+        return super()._excluded_save_params() + derived
+
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        return ["policy", "actor.optimizer", "critic.optimizer"], []

@@ -1,0 +1,122 @@
+"""The actor and the critic. Both read frames: observations in time order, (batch, time, *shape)."""
+
+import math
+from typing import Any
+
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.policies import BaseModel
+from stable_baselines3.common.preprocessing import get_action_dim
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
+from torch import nn
+from torch.nn import functional as F
+
+
+class SqueezeExcitation(nn.Module):
+    """Scales each feature by a learnt gate in (0, 1).
+
+    With ``pooled`` the gate sees only the features' mean, which is the paper read literally.
+    """
+
+    def __init__(self, features: int, pooled: bool = False, reduction: int = 4) -> None:
+        super().__init__()
+        self.pooled = pooled
+        self.squeeze = nn.Linear(1 if pooled else features, max(features // reduction, 1))
+        self.excite = nn.Linear(self.squeeze.out_features, features)
+
+    def forward(self, features: th.Tensor) -> th.Tensor:
+        summary = features.mean(-1, keepdim=True) if self.pooled else features
+        return features * self.excite(self.squeeze(summary).relu()).sigmoid()
+
+
+class _FrameReader(BaseModel):
+    features_extractor: BaseFeaturesExtractor
+
+    def __init__(self, observation_space: spaces.Box, action_space: spaces.Space, **kwargs: Any) -> None:
+        super().__init__(observation_space, action_space, **kwargs)
+        self.frame_shape = observation_space.shape
+        self.frame_dim = self.features_extractor.features_dim
+        self.action_dim = get_action_dim(action_space)
+
+    def as_frames(self, stacked: th.Tensor) -> th.Tensor:
+        return stacked.reshape(len(stacked), -1, *self.frame_shape)
+
+    def features(self, frames: th.Tensor) -> th.Tensor:
+        flat = frames.reshape(-1, *self.frame_shape or (1,))
+        return self.extract_features(flat, self.features_extractor).view(*frames.shape[:2], -1)
+
+
+class Actor(_FrameReader):
+    """LSTM, hidden layers of which the last is tanh, and a tanh output.
+
+    Without the LSTM it reads ``stack`` frames side by side, as SB3's own actor would.
+    """
+
+    def __init__(
+        self, *args: Any, net_arch: list[int], activation_fn: type[nn.Module], lstm_size: int, stack: int, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.lstm = nn.LSTM(self.frame_dim, lstm_size, batch_first=True) if lstm_size else None
+        self.stack = stack
+        layers = create_mlp(lstm_size or self.frame_dim * stack, self.action_dim, net_arch, activation_fn)
+        if lstm_size and len(net_arch) > 1:
+            layers[-2] = nn.Tanh()
+        self.head = nn.Sequential(*layers)
+
+    def _memory(self, frames: th.Tensor) -> th.Tensor:
+        features = self.features(frames)
+        return self.lstm(features)[0] if self.lstm else recent(features, self.stack)
+
+    def unroll(self, frames: th.Tensor) -> th.Tensor:
+        """The action before the tanh at every frame, each knowing the frames up to it."""
+        return self.head(self._memory(frames))
+
+    def forward(self, stacked: th.Tensor) -> th.Tensor:
+        return self.head(self._memory(self.as_frames(stacked))[:, -1]).tanh()
+
+
+class Critic(_FrameReader):
+    """Recent frames and the action, hidden layers, the gate, the value.
+
+    It needs the frames that the actor remembers: otherwise it could not tell whether memory was used well.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        net_arch: list[int],
+        activation_fn: type[nn.Module],
+        gate: str | None,
+        stack: int,
+        n_critics: int,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.stack = stack
+        self.q_networks = nn.ModuleList()
+        for _ in range(n_critics):
+            *layers, value = create_mlp(self.frame_dim * stack + self.action_dim, 1, net_arch, activation_fn)
+            if gate:
+                layers.append(SqueezeExcitation(math.prod(value.weight.shape), pooled=gate == "pooled"))
+            self.q_networks.append(nn.Sequential(*layers, value))
+
+    def states(self, frames: th.Tensor) -> th.Tensor:
+        return recent(self.features(frames), self.stack)
+
+    def values(self, states: th.Tensor, actions: th.Tensor, first_only: bool = False) -> list[th.Tensor]:
+        inputs = th.cat([states, actions], dim=-1)
+        return [self.q_networks[i](inputs) for i in range(1 if first_only else len(self.q_networks))]
+
+    def forward(self, stacked: th.Tensor, actions: th.Tensor) -> tuple[th.Tensor, ...]:
+        return tuple(self.values(self.states(self.as_frames(stacked))[:, -1], actions))
+
+    def q1_forward(self, stacked: th.Tensor, actions: th.Tensor) -> th.Tensor:
+        return self.values(self.states(self.as_frames(stacked))[:, -1].detach(), actions, first_only=True)[0]
+
+
+def recent(features: th.Tensor, count: int) -> th.Tensor:
+    """At each time, the last ``count`` feature vectors side by side, with zeros before the first."""
+    if count == 1:
+        return features
+    size = features.shape[-1]
+    return F.pad(features.flatten(1), ((count - 1) * size, 0)).unfold(1, count * size, size)

@@ -1,0 +1,159 @@
+"""Policies with the LSTM and the gate on or off, for LAMDDPG and for SB3's DDPG and TD3."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, get_actor_critic_arch
+from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.td3.policies import TD3Policy
+
+from sb3_ext.lamddpg.networks import Actor, Critic
+
+History = tuple[np.ndarray, ...]
+"""The frames of each env, oldest first, and how many of them are filled."""
+
+
+def _frame_space(space: spaces.Box, n_stack: int) -> spaces.Box:
+    """One frame of an observation stacked along its first axis."""
+    if n_stack == 1:
+        return space
+    if n_stack < 1 or not space.shape or space.shape[0] % n_stack:
+        raise ValueError(f"An observation of shape {space.shape} is not n_stack={n_stack} frames")
+    rows = space.shape[0] // n_stack
+    return spaces.Box(space.low[-rows:], space.high[-rows:], dtype=space.dtype.type)  # type: ignore[union-attr]
+
+
+class PlainPolicy(TD3Policy):
+    """Neither LSTM nor gate: the paper's DDPG baseline. Its subclasses switch them on.
+
+    :param lstm_size: the LSTM's units.
+    :param pooled_gate: let the gate see only the mean of the critic's features.
+    :param n_stack: the frames in a stacked observation. Under SB3's algorithms, the default is the first
+        axis of a 2-D observation (``FrameStackObservation``); give it for ``VecFrameStack``.
+    :param window: the observations that ``predict`` remembers in ``state``. LAMDDPG sets this.
+    """
+
+    has_lstm: ClassVar[bool] = False
+    has_gate: ClassVar[bool] = False
+
+    actor: Any
+    actor_target: Any
+    critic: Any
+    critic_target: Any
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Box,
+        lr_schedule: Schedule,
+        net_arch: list[int] | dict[str, list[int]] | None = None,
+        lstm_size: int = 64,
+        pooled_gate: bool = False,
+        n_stack: int | None = None,
+        window: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if not isinstance(observation_space, spaces.Box):
+            raise ValueError(f"{type(self).__name__} needs a Box observation space, got {observation_space}")
+        if kwargs.get("share_features_extractor"):
+            raise ValueError(f"{type(self).__name__} does not support share_features_extractor")
+        if window is not None and n_stack not in (None, 1):
+            raise ValueError("n_stack is for SB3's own algorithms; LAMDDPG keeps its own window")
+        stacked = window is None and len(observation_space.shape) == 2
+        self.n_stack = n_stack or (observation_space.shape[0] if stacked else 1)
+        self.frame_space = _frame_space(observation_space, self.n_stack)
+        self.window = window
+        self.remembered = (window or 1) if self.has_lstm else 1
+        self.lstm_size = lstm_size
+        self.pooled_gate = pooled_gate
+        net_arch = [64, 64] if net_arch is None else net_arch
+        super().__init__(observation_space, action_space, lr_schedule, net_arch, **kwargs)
+
+    def make_features_extractor(self) -> BaseFeaturesExtractor:
+        return self.features_extractor_class(self.frame_space, **self.features_extractor_kwargs)
+
+    def _make(self, network: type[Actor | Critic], **kwargs: Any) -> Any:
+        return network(
+            self.frame_space,
+            self.action_space,
+            features_extractor=self.make_features_extractor(),
+            normalize_images=self.normalize_images,
+            activation_fn=self.activation_fn,
+            stack=self.n_stack * self.remembered,
+            **kwargs,
+        ).to(self.device)
+
+    def make_actor(self, features_extractor: BaseFeaturesExtractor | None = None) -> Any:
+        net_arch = get_actor_critic_arch(self.net_arch)[0]
+        return self._make(Actor, net_arch=net_arch, lstm_size=self.lstm_size * self.has_lstm)
+
+    def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> Any:
+        net_arch = get_actor_critic_arch(self.net_arch)[1]
+        gate = ("pooled" if self.pooled_gate else "features") if self.has_gate else None
+        return self._make(Critic, net_arch=net_arch, gate=gate, n_critics=self.critic_kwargs["n_critics"])
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("lstm_size", "pooled_gate", "n_stack", "window")}
+        return super()._get_constructor_parameters() | own
+
+    def predict(
+        self,
+        observation: Any,
+        state: History | None = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = False,
+    ) -> tuple[np.ndarray, History | None]:
+        """Without ``state`` the actor sees this observation alone, which it is also trained for."""
+        if self.remembered == 1 or isinstance(observation, tuple):  # SB3 explains what is wrong with a tuple
+            return super().predict(observation, state, episode_start, deterministic)
+        if self.training:
+            self.set_training_mode(False)
+        tensor, vectorized = self.obs_to_tensor(observation)
+        assert isinstance(tensor, th.Tensor)
+        history = self.remember(tensor.cpu().numpy(), state, episode_start)
+        actions = self.unscale_action(np.tanh(self.raw_actions(history)))
+        return actions if vectorized else actions[0], history
+
+    def remember(self, observations: np.ndarray, history: History | None, episode_start: Any) -> History:
+        """A new history that ends in ``observations``."""
+        count, *shape = observations.shape
+        if history is None:
+            history = np.zeros((count, self.remembered, *shape), observations.dtype), np.zeros(count, int)
+        frames, lengths = history[0].copy(), history[1]
+        if len(frames) != count:
+            raise ValueError(f"state belongs to {len(frames)} envs, but there are {count} observations")
+        if episode_start is not None:
+            lengths = np.where(np.reshape(episode_start, -1), 0, lengths)
+        full = lengths == self.remembered
+        frames[full, :-1] = frames[full, 1:]
+        lengths = lengths + ~full
+        frames[np.arange(count), lengths - 1] = observations
+        return frames, lengths
+
+    @th.no_grad()
+    def raw_actions(self, history: History) -> np.ndarray:
+        """The actions before the tanh."""
+        frames, lengths = history
+        raw = self.actor.unroll(th.as_tensor(frames[:, : lengths.max()], device=self.device)).cpu().numpy()
+        return raw[np.arange(len(raw)), lengths - 1].reshape(-1, *self.action_space.shape or ())
+
+
+class LSTMPolicy(PlainPolicy):
+    """An LSTM actor: the paper's LMDDPG."""
+
+    has_lstm = True
+
+
+class SEPolicy(PlainPolicy):
+    """A critic with a squeeze-and-excitation gate."""
+
+    has_gate = True
+
+
+class LSTMSEPolicy(PlainPolicy):
+    """An LSTM actor and a gated critic: the paper's LAMDDPG."""
+
+    has_lstm = True
+    has_gate = True
