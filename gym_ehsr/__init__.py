@@ -16,6 +16,17 @@ register_variants(
     {
         "EHSR-v0": {},
         "EHSRDeadline-v0": {"num_primaries": 10, "observe_time": True, "action_scale": "log"},
+        "EHSRBlind-v0": {
+            "num_primaries": 4,
+            "report_delay": 1,
+            "report_loss": 0.5,
+            "initial_charge": 0.0,
+            # The closed-form allocation needs the slot's channel, which this device does not have.
+            "action_mode": "direct",
+            # A device that lives on its harvest alone is built to that scale.
+            "max_power_w": 2e-4,
+            "battery_capacity_j": 1e-3,
+        },
     },
 )
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
 
-from radio_common.config import Decibels, EnvConfig, Positive, Share
+from radio_common.config import MAX_HORIZON, Decibels, EnvConfig, Positive, Share
 from radio_common.units import from_dbm
 
 MAX_PRIMARIES = 10_000
@@ -31,6 +31,12 @@ class EHSRConfig(EnvConfig):
     action_mode: Literal["surplus", "direct"] = "surplus"
     action_scale: Literal["linear", "log"] = "linear"
     observe_time: bool = False
+    report_delay: int = Field(0, ge=0, le=MAX_HORIZON)
+    report_loss: Share = 0.0
+
+    @property
+    def blind(self) -> bool:
+        return bool(self.report_delay or self.report_loss)
 
     @property
     def primaries_m(self) -> tuple[Position, ...]:

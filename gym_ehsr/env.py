@@ -30,6 +30,7 @@ class EHSREnv(_EHSR, RadioEnv):
     | 0, 1, 2 | Gains: secondary to base, primary to base, primary to secondary | (dB + 80) / 40 |
     | 3 | Battery | Logarithmic: −1 empty, 0 a thousandth, 1 full |
     | 4 | Share of the episode left, with `observe_time` | 1 to 0 |
+    | last | Whether a report came, with `report_delay` or `report_loss` | 1, or 0 and all gains read 0 |
 
     ## Action
 

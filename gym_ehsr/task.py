@@ -8,6 +8,7 @@ import numpy as np
 from gym_ehsr import physics
 from gym_ehsr.channel import Channel
 from gym_ehsr.config import EHSRConfig
+from radio_common import streams
 from radio_common.arrays import Array, Backend, namespace
 from radio_common.task import Episodes, Task
 
@@ -57,8 +58,8 @@ class EHSRTask(Task[EHSRConfig]):
         self.initial_battery_j = config.initial_charge * config.battery_capacity_j
         self.terminates = config.observe_time
         self.action_size = 2 if config.action_mode == "direct" else 1
-        self.numbers_per_episode = 20 * self.channel.period
-        bounds = [(-GAIN_BOUND, GAIN_BOUND)] * 3 + [(-1, 1)] + [(0, 1)] * config.observe_time
+        self.numbers_per_episode = 20 * self.channel.period + 10 * config.horizon * config.blind
+        bounds = [(-GAIN_BOUND, GAIN_BOUND)] * 3 + [(-1, 1)] + [(0, 1)] * (config.observe_time + config.blind)
         self.observation_bounds = tuple(np.transpose(bounds))
 
     def start_info(self) -> dict[str, float]:
@@ -66,9 +67,19 @@ class EHSRTask(Task[EHSRConfig]):
 
     def _start(self, keys: np.ndarray, channel_keys: np.ndarray, backend: Backend) -> "EHSREpisodes":
         gains = self.channel.draw(channel_keys)
+        return EHSREpisodes(self, keys, self._links(gains), self._reports(gains, keys), backend)
+
+    def _reports(self, gains: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        """The observations without battery and time: (period, episodes, size)."""
+        config = self.config
         reports = np.zeros((len(gains), len(keys), len(self.observation_bounds[0])), np.float32)
         reports[..., :3] = scale_gains(gains).transpose(0, 2, 1)
-        return EHSREpisodes(self, keys, self._links(gains), reports, backend)
+        if not config.blind:
+            return reports
+        reports[..., -1] = 1
+        measured = np.arange(config.horizon + 1) - config.report_delay
+        arrived = streams.uniform(streams.branch(keys, "reports"), len(measured)) > config.report_loss
+        return np.where((arrived & (measured >= 0)).T[..., None], reports[measured % len(reports)], 0)
 
     def _links(self, gains: np.ndarray) -> Links:
         gain_sb, gain_pb, gain_ps = np.ascontiguousarray(gains.transpose(1, 0, 2))
@@ -93,7 +104,7 @@ class EHSREpisodes(Episodes):
         self._direct = task.config.action_mode == "direct"
         self._log_scale = task.config.action_scale == "log"
         self._timed = task.config.observe_time
-        self._period = len(reports)
+        self._period = task.channel.period
         if backend.single:
             self._slots = np.concatenate(links, axis=1).tolist()
             self._reports = reports[:, 0]
@@ -109,7 +120,7 @@ class EHSREpisodes(Episodes):
         return Links(*self._slots[self.slot % self._period])
 
     def observe(self) -> Array:
-        observation = self.backend.copy(self._reports[self.slot % self._period])
+        observation = self.backend.copy(self._reports[self.slot % len(self._reports)])
         charge = self.battery_j / self._device.capacity_j
         columns = observation if self.backend.single else observation.T
         columns[_BATTERY] = namespace(charge).log10(charge * (1 - _EMPTY) + _EMPTY) / 3 + 1

@@ -40,6 +40,7 @@ class Problem:
 
 class ISCPTTask(Task[ISCPTConfig]):
     config_class = ISCPTConfig
+    telling_slots = 1
     info_keys = (
         "mean_rate",
         "sum_rate",

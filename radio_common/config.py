@@ -1,5 +1,6 @@
 """The arguments that every env takes."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -51,6 +52,14 @@ class EnvConfig(Settings):
                 steepness = self.logistic_steepness_per_w or 4 / knee_w
                 return Logistic(self.saturation_w, steepness, self.logistic_midpoint_w or 0.45 * knee_w)
         return self.harvester
+
+    def described(self, names: Iterable[str]) -> dict[str, Any]:
+        """Some of the arguments as JSON data."""
+        return self.model_dump(mode="json", include=set(names), fallback=repr)
+
+    def fingerprint(self) -> dict[str, Any] | None:
+        """Every argument as JSON data, or None if one is a function, whose behaviour no text pins down."""
+        return None if callable(self.harvester) else self.described(type(self).model_fields)
 
     @property
     def seen_channels(self) -> bool:

@@ -8,29 +8,36 @@ import numpy as np
 from radio_common import streams
 from radio_common.task import Task
 
-_EPISODES = 64
-_ROUNDS = 12
-_ELITE = 6
+Merit = Callable[[dict[str, np.ndarray]], np.ndarray]
+
+_EPISODES = 200
+_ROUNDS = 40
+_CANDIDATES, _ELITE = 32, 6
+_NUMBERS_AT_ONCE = 5_000_000
 
 
-def best_constant(task: Task[Any], merit: Callable[[dict[str, np.ndarray]], np.ndarray]) -> np.ndarray:
+def best_constant(task: Task[Any], merit: Merit) -> np.ndarray:
     """The action with the highest mean ``merit(info)`` on the task's channels, by cross-entropy search."""
     rng = np.random.default_rng(0)
-    candidates = rng.uniform(-1, 1, (8 * _ELITE, task.action_size))
+    candidates = rng.uniform(-1, 1, (_CANDIDATES, task.action_size))
+    spread = np.full(task.action_size, 0.5)
+    at_once = max(_NUMBERS_AT_ONCE // (_EPISODES * task.numbers_per_episode), 1)
     for _ in range(_ROUNDS):
-        ranks = np.argsort(-_mean_merit(task, candidates, merit), kind="stable")
-        elite = candidates[ranks[:_ELITE]]
-        fresh = rng.normal(elite[:2].mean(0), 1.5 * elite.std(0), (4 * _ELITE, task.action_size))
-        candidates = np.concatenate([elite, fresh.clip(-1, 1)])
+        groups = np.split(candidates, range(at_once, _CANDIDATES, at_once))
+        merits = np.concatenate([_total_merit(task, group, merit) for group in groups])
+        elite = candidates[np.argsort(-merits, kind="stable")[:_ELITE]]
+        spread = 0.6 * spread + 0.4 * elite.std(0)
+        if spread.max() < 1e-3:
+            break
+        candidates = rng.normal(elite.mean(0), spread, candidates.shape).clip(-1, 1)
+        candidates[0] = elite[0]
     return elite[0]
 
 
-def _mean_merit(
-    task: Task[Any], candidates: np.ndarray, merit: Callable[[dict[str, np.ndarray]], np.ndarray]
-) -> np.ndarray:
+def _total_merit(task: Task[Any], candidates: np.ndarray, merit: Merit) -> np.ndarray:
     episodes = task.start(np.tile(streams.as_keys(range(_EPISODES)), len(candidates)))
     actions = candidates.repeat(_EPISODES, axis=0)
     total = np.zeros(len(actions))
-    while not episodes.done:
+    for _ in range(min(task.config.horizon, task.telling_slots)):
         total += merit(dict(zip(task.info_keys, episodes.play(actions)[1], strict=True)))
-    return total.reshape(len(candidates), -1).mean(1)
+    return total.reshape(len(candidates), -1).sum(1)

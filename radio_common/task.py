@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from radio_common import streams
 from radio_common.arrays import BATCH, Array, Backend
-from radio_common.config import EnvConfig
+from radio_common.config import MAX_HORIZON, EnvConfig
 
 MAX_BATCH_NUMBERS = 500_000_000
 
@@ -47,9 +47,16 @@ class Task(ABC, Generic[ConfigT]):
     action_size: int
     numbers_per_episode: int
     terminates: bool = False
+    telling_slots: int = MAX_HORIZON
+    """How many slots show all that an episode has to show. A bandit needs very few."""
 
     def __init__(self, config: ConfigT) -> None:
         self.config = config
+
+    def changed(self, **arguments: Any) -> Self:
+        """The same task with some other arguments."""
+        kept = {name: getattr(self.config, name) for name in self.config.model_fields_set}
+        return type(self)(self.config_class.parse(kept | arguments))
 
     @abstractmethod
     def _start(self, keys: np.ndarray, channel_keys: np.ndarray, backend: Backend) -> Episodes: ...

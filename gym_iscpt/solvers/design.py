@@ -14,7 +14,9 @@ from gym_iscpt.task import Problem
 HARVEST_OUTAGE = 0.035
 SINR_OUTAGE = 0.005
 SENSING_OUTAGE = 0.01
-_MOST_ANGLES = 15
+_MOST_ANGLES = 61
+_RIPPLE = 0.02
+"""How far the Fisher information may dip between two angles of the grid."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Design:
             min_sinr=system.min_sinr,
             worst_noise=worst_noise_w / noise_w,
             min_received=(math.sqrt(least_w) + spare) ** 2 / noise_w,
-            min_sensing=system.min_fisher / (best_fisher + physics.TINY),
+            min_sensing=(1 + _RIPPLE * (len(target) > 1)) * system.min_fisher / (best_fisher + physics.TINY),
         )
 
     def eased(self, share: float = physics.TOLERANCE) -> "Design":
@@ -127,5 +129,5 @@ def _check(problem: Problem) -> None:
 def _angles(problem: Problem, robust: bool) -> np.ndarray:
     """The known angle, and a grid several times finer than the beam over where the target may be."""
     reach = -ndtri(SENSING_OUTAGE / 2) * math.radians(problem.config.target_angle_std_deg) * robust
-    each_side = min(math.ceil(2 * reach * problem.channels.shape[1]), _MOST_ANGLES // 2)
+    each_side = min(math.ceil(3 * reach * problem.channels.shape[1]), _MOST_ANGLES // 2)
     return problem.target_angle + reach * np.arange(-each_side, each_side + 1) / max(each_side, 1)

@@ -118,11 +118,11 @@ class _Lagrangian:
         return value, pull_back(-2 * ascent @ self._probes)
 
 
-def _descend(design: Design, shape: _Shape, x: np.ndarray, iterations: int) -> np.ndarray:
+def _descend(design: Design, shape: _Shape, x: np.ndarray, rounds: int = _OUTER_ROUNDS) -> np.ndarray:
     lagrangian = _Lagrangian(design, shape)
-    options = {"maxiter": iterations, "ftol": 1e-8, "gtol": 1e-6}
+    options = {"maxiter": 300, "ftol": 1e-8, "gtol": 1e-6}
     shortfall = math.inf
-    for _ in range(_OUTER_ROUNDS):
+    for _ in range(rounds):
         x = minimize(lagrangian, x, jac=True, method="L-BFGS-B", bounds=shape.bounds, options=options).x
         lagrangian(x)
         change = abs(lagrangian.next_multipliers - lagrangian.multipliers).max() / lagrangian.stiffness
@@ -154,7 +154,7 @@ def improve(design: Design, beams: np.ndarray) -> np.ndarray:
     """A feasible local optimum near ``beams``, or failing that, one from further away."""
     shape = _Free(design.whiteners())
     starts = _shaken(beams, (1e-6, 0.1, 0.5, 1, 3))
-    return _first_feasible(design, (_descend(design, shape, shape.index(start), 300) for start in starts))
+    return _first_feasible(design, (_descend(design, shape, shape.index(start)) for start in starts))
 
 
 def _starting_beams(design: Design) -> np.ndarray:
@@ -165,6 +165,12 @@ def _starting_beams(design: Design) -> np.ndarray:
     share = min(design.min_sensing.max(initial=0), 0.9)
     sensing = beam_math.unit(abs(geometry.overlap) + 1e-9) * math.sqrt(share)
     return full_power(geometry.beams(np.full(count, math.sqrt((1 - share) / count)), sensing))
+
+
+def first_guess(design: Design) -> np.ndarray:
+    """A local optimum, if a short search finds one."""
+    shape = _Free(design.whiteners())
+    return _descend(design, shape, shape.index(_starting_beams(design)), rounds=5)
 
 
 def local_search(problem: Problem, robust: bool = True) -> Solution:
@@ -183,5 +189,5 @@ def phase_only(problem: Problem, robust: bool = True) -> Solution:
     if design.out_of_reach:
         return conclude(problem, design, shape.beams(shape.index(_starting_beams(design)))[0], "infeasible")
     starts = _shaken(_starting_beams(design), (0, 0.7))
-    beams = _first_feasible(design, (_descend(design, shape, shape.index(start), 300) for start in starts))
+    beams = _first_feasible(design, (_descend(design, shape, shape.index(start)) for start in starts))
     return conclude(problem, design, beams, "failed")

@@ -9,7 +9,7 @@ from gym_iscpt.beams import Nulling, unit
 from gym_iscpt.physics import TOLERANCE, System
 from gym_iscpt.solvers.classic import regularized_directions
 from gym_iscpt.solvers.design import Design
-from gym_iscpt.solvers.local import improve
+from gym_iscpt.solvers.local import first_guess, improve
 from gym_iscpt.solvers.sdp import Relaxation
 from gym_iscpt.solvers.solution import Solution, Status, conclude, full_power
 from gym_iscpt.task import Problem
@@ -23,11 +23,11 @@ def sdr(problem: Problem, robust: bool = True, *, reduce: bool = True) -> Soluti
 
     :param robust: count CSI errors as noise, and keep margins for an outage under 5%. False trusts the
         known channel.
-    :param reduce: False solves at the full number of antennas: the same answer, far more slowly.
+    :param reduce: False runs the plain iteration, at the full number of antennas and from no first guess.
     """
     whole = Design.of(problem, robust)
     design, basis = whole.reduced() if reduce else (whole, np.eye(problem.channels.shape[1]))
-    beams, otherwise = _solve(design, _loosest(problem, design))
+    beams, otherwise = _solve(design, _loosest(problem, design), guess_first=reduce)
     return conclude(problem, whole, beams @ basis, otherwise)
 
 
@@ -55,8 +55,8 @@ def zero_forcing(problem: Problem, robust: bool = True) -> Solution:
     free = replace(blind, min_sinr=0.0, min_received=np.zeros(len(directions)))
     for attempt in (design, blind, free):
         if not attempt.out_of_reach:
-            beams = _iterate(Relaxation(attempt, directions[..., None]), len(directions))
-            if beams is not None and attempt.met_by(full_power(beams)):
+            beams = _iterate(attempt, directions[..., None])
+            if beams is not None and attempt.met_by(beams):
                 return conclude(problem, design, beams, "violated")
     return conclude(problem, design, directions, "violated")
 
@@ -77,33 +77,37 @@ def _proven_infeasible(loosest: Design) -> bool:
     return margin is not None and margin < 1 - 1e-6
 
 
-def _iterate(relaxation: Relaxation, devices: int) -> np.ndarray | None:
-    """Climb the sum rate by its concave minorants."""
-    rate, interference, beams = -math.inf, np.zeros(devices), None
+def _iterate(design: Design, frames: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray | None:
+    """Climb the sum rate by its concave minorants. From a good guess, one round confirms the optimum."""
+    relaxation = Relaxation(design, frames)
+    rate, interference, beams = -math.inf, np.zeros(len(frames)), None
+    if guess is not None:
+        rate, interference = design.mean_rate(guess), design.powers(guess)[1]
     for _ in range(_MAX_ROUNDS):
         found = relaxation.maximize_rate(interference)
         if found is None:
             break
-        beams = relaxation.leading_beams()
+        beams = full_power(relaxation.leading_beams())
         if found[0] - rate < _MIN_GAIN:
             break
         rate, interference = found
     return beams
 
 
-def _solve(design: Design, loosest: Design) -> tuple[np.ndarray, Status]:
+def _solve(design: Design, loosest: Design, guess_first: bool) -> tuple[np.ndarray, Status]:
     """Beams, and the status if they turn out to miss a constraint."""
     fallback = regularized_directions(design)
     if loosest.out_of_reach:
         return fallback, "infeasible"
+    guesses = [beams for beams in [first_guess(design)] if design.met_by(beams)] if guess_first else []
     frames = design.whiteners()
-    beams = _iterate(Relaxation(design, frames), len(frames))
-    if beams is not None and design.met_by(full_power(beams)):
-        return beams, "failed"
-    if beams is None:
+    beams = _iterate(design, frames, *guesses)
+    if beams is None and not guesses:
         if _proven_infeasible(loosest):
             return fallback, "infeasible"
         # The problem is on the edge, where only the tolerance leaves any room.
         design = design.eased(0.8 * TOLERANCE)
-        beams = _iterate(Relaxation(design, frames), len(frames))
-    return improve(design, fallback if beams is None else beams), "failed"
+        beams = _iterate(design, frames)
+    if beams is None or not design.met_by(beams):
+        beams = improve(design, fallback if beams is None else beams)
+    return max([beams, *guesses], key=lambda each: (design.met_by(each), design.mean_rate(each))), "failed"

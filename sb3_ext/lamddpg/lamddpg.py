@@ -33,12 +33,17 @@ class LAMDDPG(OffPolicyAlgorithm):
     :param anneal: lower both rates linearly to zero over ``learn``, so that the last weights are good ones.
     :param batch_size: transitions an update, replayed as ``batch_size // window`` sequences.
     :param window: the length of a sequence, and the observations that the LSTM remembers.
-    :param td_lambda: how much a target trusts the replayed rewards that follow, over the critic.
+    :param gradient_steps: updates after each ``train_freq`` steps. The default is one for each env.
+    :param dueling: learn the state's value and the action's advantage in separate networks. An action
+        often changes the value by less than the error of a network that has to fit both.
+    :param episodic: maximise the return up to the time limit, which is what an evaluation measures. The
+        critic is told the time; the actor is not. False looks past the limit, as SB3's algorithms do.
     :param noise_std: Gaussian exploration at first. ``action_noise``, if given, takes its place.
     :param final_noise_std: the least that exploration falls to.
     :param noise_decay: the factor by which it falls with each env step.
+    :param noise_memory: the noise's correlation from step to step. Above 0 it is Ornstein-Uhlenbeck.
     :param raw_actions: explore and value actions before the tanh, which resolves those near the bounds.
-    :param normalize_rewards: learn from standardised rewards. This leaves the best policy unchanged.
+    :param normalize: standardise observations and rewards. This leaves the best policy unchanged.
     :param fixed_length: all episodes are equally long, so rewards can be centred even with ``gamma=1``.
     """
 
@@ -54,24 +59,26 @@ class LAMDDPG(OffPolicyAlgorithm):
         self,
         policy: str | type[PlainPolicy] = "MlpPolicy",
         env: GymEnv | str | None = None,
-        learning_rate: float | Schedule = 1e-3,
+        learning_rate: float | Schedule = 3e-4,
         critic_learning_rate: float | Schedule = 3e-3,
         anneal: bool = True,
         buffer_size: int = 100_000,
         learning_starts: int = 1000,
         batch_size: int = 256,
         window: int = 8,
-        tau: float = 0.02,
-        gamma: float = 0.99,
-        td_lambda: float = 0.0,
-        train_freq: int | tuple[int, str] = 4,
-        gradient_steps: int = 1,
+        tau: float = 0.1,
+        gamma: float = 0.985,
+        dueling: bool = True,
+        episodic: bool = True,
+        train_freq: int | tuple[int, str] = 8,
+        gradient_steps: int | None = None,
         action_noise: ActionNoise | None = None,
-        noise_std: float = 1.0,
-        final_noise_std: float = 0.3,
+        noise_std: float = 0.6,
+        final_noise_std: float = 0.5,
         noise_decay: float = 0.9999,
+        noise_memory: float = 0.0,
         raw_actions: bool = True,
-        normalize_rewards: bool = True,
+        normalize: bool = True,
         fixed_length: bool = False,
         stats_window_size: int = 100,
         tensorboard_log: str | None = None,
@@ -95,9 +102,9 @@ class LAMDDPG(OffPolicyAlgorithm):
             tau,
             gamma,
             train_freq,
-            gradient_steps,
+            gradient_steps or 0,
             action_noise=copy.deepcopy(action_noise),
-            policy_kwargs={"n_critics": 1, "optimizer_kwargs": {"fused": True}, **(policy_kwargs or {}), "window": window},
+            policy_kwargs={"n_critics": 1, "activation_fn": th.nn.SiLU, "optimizer_kwargs": {"fused": True}, **(policy_kwargs or {}), "window": window, "dueling": dueling, "timed": episodic},
             stats_window_size=stats_window_size,
             tensorboard_log=tensorboard_log,
             verbose=verbose,
@@ -109,17 +116,19 @@ class LAMDDPG(OffPolicyAlgorithm):
         )
         self.critic_learning_rate = critic_learning_rate
         self.anneal = anneal
-        self.window = window
-        self.td_lambda = td_lambda
+        if gradient_steps is None and env is not None:
+            self.gradient_steps = self.n_envs
         self.noise_std = noise_std
         self.final_noise_std = final_noise_std
         self.noise_decay = noise_decay
+        self.noise_memory = noise_memory
         self.raw_actions = raw_actions
-        self.normalize_rewards = normalize_rewards
+        self.normalize = normalize
         self.fixed_length = fixed_length
         self.format_version = MODEL_FORMAT
         self._reward_moments = (0.0, 0.0)
         self._history: History | None = None
+        self._noise: np.ndarray | float = 0.0
         if _init_setup_model:
             self._setup_model()
 
@@ -131,7 +140,7 @@ class LAMDDPG(OffPolicyAlgorithm):
         super()._setup_model()
         self.actor, self.critic = self.policy.actor, self.policy.critic
         self._actor_weights = list(self.actor.parameters())
-        self._weights = [*self._actor_weights, *self.critic.parameters()]
+        self._critic_weights = list(self.critic.parameters())
         self._target_weights = [*self.policy.actor_target.parameters(), *self.policy.critic_target.parameters()]
 
     def learn(
@@ -144,7 +153,7 @@ class LAMDDPG(OffPolicyAlgorithm):
         progress_bar: bool = False,
     ) -> Self:
         if reset_num_timesteps or self._last_obs is None:
-            self._history = None
+            self._history, self._noise = None, 0.0
             self.replay_buffer.begin_episodes()
         return super().learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar)
 
@@ -158,11 +167,15 @@ class LAMDDPG(OffPolicyAlgorithm):
             scaled = np.random.uniform(-1, 1, shape)
         else:
             raw = self.policy.raw_actions(self._history)
-            std = max(self.noise_std * self.noise_decay**self.num_timesteps, self.final_noise_std)
-            noise = np.random.normal(0, std, shape) if action_noise is None else action_noise()
+            noise = self._next_noise(shape) if action_noise is None else action_noise()
             scaled = np.tanh(raw + noise) if self.raw_actions else np.clip(np.tanh(raw) + noise, -1, 1)
         scaled = scaled.astype(self.action_space.dtype)
         return self.policy.unscale_action(scaled), scaled
+
+    def _next_noise(self, shape: tuple[int, ...]) -> np.ndarray:
+        fresh = math.sqrt(1 - self.noise_memory**2) * np.random.standard_normal(shape)
+        self._noise = self.noise_memory * self._noise + fresh
+        return max(self.noise_std * self.noise_decay**self.num_timesteps, self.final_noise_std) * self._noise
 
     def _store_transition(
         self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
@@ -172,33 +185,36 @@ class LAMDDPG(OffPolicyAlgorithm):
 
     def train(self, gradient_steps: int, batch_size: int) -> None:
         self._set_learning_rates()
+        length = self.policy.remembered
         for _ in range(gradient_steps):
             self._n_updates += 1
-            batch = self.replay_buffer.sample_sequences(batch_size // self.window, self.window, self._vec_normalize_env)
-            weights = batch.valid / batch.valid.sum()
-            frames = batch.frames[:, :-1]
-            states = self.critic.states(frames)
+            batch = self.replay_buffer.sample_sequences(batch_size // length, length, self._vec_normalize_env)
+            frames, weights = batch.frames[:, :-1], batch.valid / batch.valid.sum()
+            if self.normalize:
+                self.policy.standardizer.update(self.actor.extracted(batch.frames[:, :1]))
+            states, raw = self.critic.states(frames, batch.clock[:, :-1]), self.actor.unroll(frames)
+            own_values = self.critic.values(states, self._for_critic(raw))
 
             # The critic moves towards the Bellman target [29, 30].
-            targets = self._targets(batch)
             replayed = batch.actions.atanh().clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else batch.actions
-            critic_loss = sum(((q - targets).square() * weights).sum() for q in self.critic.values(states, replayed))
-            self.critic.optimizer.zero_grad()
-            critic_loss.backward()
-            self.critic.optimizer.step()
+            values = self.critic.values(states, replayed)
+            if self.policy.dueling:
+                state_value = self._state_value(self.critic, states)
+                values = [state_value + value - own for value, own in zip(values, own_values, strict=True)]
+            critic_loss = ((th.stack(values) - self._targets(batch)).square() * weights).sum()
 
-            # The actor climbs the critic [31], and is pushed back where the critic has seen no data.
-            raw = self.actor.unroll(frames)
-            (value,) = self.critic.values(states.detach(), self._for_critic(raw), first_only=True)
-            if self.raw_actions:
-                value = value - (raw.abs() - RAW_LIMIT).relu().square().sum(-1, keepdim=True)
-            actor_loss = -(value * weights).sum()
+            # The actor climbs the critic [31], and is pushed back from where the critic has seen no data.
+            excess = (raw.abs() - RAW_LIMIT).relu().square().sum(-1, keepdim=True) if self.raw_actions else 0
+            actor_loss = ((excess - own_values[0]) * weights).sum()
+
             self.actor.optimizer.zero_grad()
+            self.critic.optimizer.zero_grad()
+            critic_loss.backward(inputs=self._critic_weights, retain_graph=True)
             actor_loss.backward(inputs=self._actor_weights)
+            self.critic.optimizer.step()
             self.actor.optimizer.step()
-
             with th.no_grad():  # the targets follow slowly [32, 33]
-                th._foreach_lerp_(self._target_weights, self._weights, self.tau)
+                th._foreach_lerp_(self._target_weights, self._actor_weights + self._critic_weights, self.tau)
 
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         self.logger.record("train/actor_loss", actor_loss.item())
@@ -207,24 +223,27 @@ class LAMDDPG(OffPolicyAlgorithm):
     def _for_critic(self, raw: th.Tensor) -> th.Tensor:
         return raw.clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else raw.tanh()
 
+    def _state_value(self, critic: Any, states: th.Tensor) -> th.Tensor:
+        """Values grow with the horizon, and the network's own output stays near 1."""
+        return critic.state_value(states) * max(1 - self.gamma, 0.01) ** -0.5
+
     @th.no_grad()
     def _targets(self, batch: Sequences) -> th.Tensor:
-        rewards, end_value = self._standardize(batch.rewards) if self.normalize_rewards else (batch.rewards, 0.0)
+        rewards, end_value = self._standardize(batch.rewards) if self.normalize else (batch.rewards, 0.0)
         if self.gamma == 0:
             return rewards
-        # Later frames need the first as history, unless there is no history.
-        frames = batch.frames if self.policy.remembered > 1 else batch.frames[:, 1:]
-        actions = self._for_critic(self.policy.actor_target.unroll(frames))[:, -self.window :]
-        states = self.policy.critic_target.states(frames)[:, -self.window :]
-        values = th.stack(self.policy.critic_target.values(states, actions)).amin(0)
-        values = th.where(batch.terminated > 0, end_value, values)
-        targets = rewards + self.gamma * values
-        if self.td_lambda:
-            surprises = (targets[:, 1:] - values[:, :-1]) * batch.valid[:, 1:]
-            lags = th.arange(self.window - 1, device=self.device)
-            discounts = ((self.gamma * self.td_lambda) ** (lags - lags[:, None] + 1).clamp(min=0)).triu()
-            targets[:, :-1] += discounts @ surprises
-        return targets
+        critic, length = self.policy.critic_target, rewards.shape[1]
+        first = 0 if length > 1 else 1  # the first frame is needed only as history
+        frames = batch.frames[:, first:]
+        states = critic.states(frames, batch.clock[:, first:])[:, -length:]
+        if self.policy.dueling:
+            values = self._state_value(critic, states)
+        else:
+            actions = self._for_critic(self.policy.actor_target.unroll(frames)[:, -length:])
+            values = th.stack(critic.values(states, actions)).amin(0)
+        if self.policy.timed:
+            values = values * (1 - batch.truncated)
+        return rewards + self.gamma * th.where(batch.terminated > 0, end_value, values)
 
     def _standardize(self, rewards: th.Tensor) -> tuple[th.Tensor, float]:
         """The rewards, and the value of a terminal state, where the true reward stays 0 for ever."""
@@ -248,7 +267,7 @@ class LAMDDPG(OffPolicyAlgorithm):
             self.logger.record(f"train/{name}_learning_rate", value)
 
     def _excluded_save_params(self) -> list[str]:
-        derived = ["actor", "critic", "replay_buffer_class", "_actor_weights", "_weights", "_target_weights"]
+        derived = ["actor", "critic", "replay_buffer_class", "_actor_weights", "_critic_weights", "_target_weights"]
         return super()._excluded_save_params() + derived
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:

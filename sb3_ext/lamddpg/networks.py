@@ -1,6 +1,5 @@
 """The actor and the critic. Both read frames: observations in time order, (batch, time, *shape)."""
 
-import math
 from typing import Any
 
 import torch as th
@@ -10,6 +9,10 @@ from stable_baselines3.common.preprocessing import get_action_dim
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
 from torch import nn
 from torch.nn import functional as F
+
+from sb3_ext.common.standardizer import Standardizer
+
+_HISTORY_WEIGHT = 0.1
 
 
 class SqueezeExcitation(nn.Module):
@@ -32,8 +35,9 @@ class SqueezeExcitation(nn.Module):
 class _FrameReader(BaseModel):
     features_extractor: BaseFeaturesExtractor
 
-    def __init__(self, observation_space: spaces.Box, action_space: spaces.Space, **kwargs: Any) -> None:
+    def __init__(self, observation_space: spaces.Box, action_space: spaces.Space, standardizer: Standardizer, **kwargs: Any) -> None:
         super().__init__(observation_space, action_space, **kwargs)
+        self.standardizer = standardizer
         self.frame_shape = observation_space.shape
         self.frame_dim = self.features_extractor.features_dim
         self.action_dim = get_action_dim(action_space)
@@ -42,6 +46,9 @@ class _FrameReader(BaseModel):
         return stacked.reshape(len(stacked), -1, *self.frame_shape)
 
     def features(self, frames: th.Tensor) -> th.Tensor:
+        return self.standardizer(self.extracted(frames))
+
+    def extracted(self, frames: th.Tensor) -> th.Tensor:
         flat = frames.reshape(-1, *self.frame_shape or (1,))
         return self.extract_features(flat, self.features_extractor).view(*frames.shape[:2], -1)
 
@@ -89,19 +96,42 @@ class Critic(_FrameReader):
         gate: str | None,
         stack: int,
         n_critics: int,
+        dueling: bool,
+        timed: bool,
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
         self.stack = stack
+        self.timed = timed
+        state_dim = self.frame_dim * stack + timed
         self.q_networks = nn.ModuleList()
         for _ in range(n_critics):
-            *layers, value = create_mlp(self.frame_dim * stack + self.action_dim, 1, net_arch, activation_fn)
+            *layers, value = create_mlp(state_dim + self.action_dim, 1, net_arch, activation_fn)
             if gate:
-                layers.append(SqueezeExcitation(math.prod(value.weight.shape), pooled=gate == "pooled"))
+                layers.append(SqueezeExcitation(net_arch[-1], pooled=gate == "pooled"))
             self.q_networks.append(nn.Sequential(*layers, value))
+        self.state_value = None
+        if dueling:
+            self.state_value = nn.Sequential(*create_mlp(state_dim, 1, net_arch, activation_fn))
 
-    def states(self, frames: th.Tensor) -> th.Tensor:
-        return recent(self.features(frames), self.stack)
+    def states(self, frames: th.Tensor, clock: th.Tensor | None = None) -> th.Tensor:
+        parts = self._history(frames)
+        return th.cat([*parts, clock] if self.timed and clock is not None else parts, dim=-1)
+
+    def _history(self, frames: th.Tensor) -> list[th.Tensor]:
+        """At each time, the frame, and how the frames before differ from it.
+
+        Raw frames are so alike that the critic would spread its weights over all of them, and underrate
+        what an action does to the next one. Small differences leave history unused until it pays.
+        """
+        features = self.features(frames)
+        if self.stack == 1:
+            return [features]
+        earlier = recent(features, self.stack).unflatten(-1, (self.stack, -1))[:, :, :-1]
+        times = th.arange(features.shape[1], device=features.device)
+        happened = times[:, None] + th.arange(1 - self.stack, 0, device=features.device) >= 0
+        changes = (earlier - features[:, :, None]) * (_HISTORY_WEIGHT * happened[..., None])
+        return [changes.flatten(2), features]
 
     def values(self, states: th.Tensor, actions: th.Tensor, first_only: bool = False) -> list[th.Tensor]:
         inputs = th.cat([states, actions], dim=-1)

@@ -9,6 +9,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, get_act
 from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.td3.policies import TD3Policy
 
+from sb3_ext.common.standardizer import Standardizer
 from sb3_ext.lamddpg.networks import Actor, Critic
 
 History = tuple[np.ndarray, ...]
@@ -33,6 +34,8 @@ class PlainPolicy(TD3Policy):
     :param n_stack: the frames in a stacked observation. Under SB3's algorithms, the default is the first
         axis of a 2-D observation (``FrameStackObservation``); give it for ``VecFrameStack``.
     :param window: the observations that ``predict`` remembers in ``state``. LAMDDPG sets this.
+    :param dueling: give the critic a network for the state's value. LAMDDPG sets this.
+    :param timed: give the critic the time within the episode. LAMDDPG sets this.
     """
 
     has_lstm: ClassVar[bool] = False
@@ -53,6 +56,8 @@ class PlainPolicy(TD3Policy):
         pooled_gate: bool = False,
         n_stack: int | None = None,
         window: int | None = None,
+        dueling: bool = False,
+        timed: bool = False,
         **kwargs: Any,
     ) -> None:
         if not isinstance(observation_space, spaces.Box):
@@ -68,8 +73,14 @@ class PlainPolicy(TD3Policy):
         self.remembered = (window or 1) if self.has_lstm else 1
         self.lstm_size = lstm_size
         self.pooled_gate = pooled_gate
+        self.dueling = dueling
+        self.timed = timed
         net_arch = [64, 64] if net_arch is None else net_arch
         super().__init__(observation_space, action_space, lr_schedule, net_arch, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.standardizer = Standardizer(self.make_features_extractor().features_dim)
+        super()._build(lr_schedule)
 
     def make_features_extractor(self) -> BaseFeaturesExtractor:
         return self.features_extractor_class(self.frame_space, **self.features_extractor_kwargs)
@@ -78,6 +89,7 @@ class PlainPolicy(TD3Policy):
         return network(
             self.frame_space,
             self.action_space,
+            self.standardizer,
             features_extractor=self.make_features_extractor(),
             normalize_images=self.normalize_images,
             activation_fn=self.activation_fn,
@@ -92,11 +104,15 @@ class PlainPolicy(TD3Policy):
     def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> Any:
         net_arch = get_actor_critic_arch(self.net_arch)[1]
         gate = ("pooled" if self.pooled_gate else "features") if self.has_gate else None
-        return self._make(Critic, net_arch=net_arch, gate=gate, n_critics=self.critic_kwargs["n_critics"])
+        return self._make(Critic, net_arch=net_arch, gate=gate, n_critics=self.critic_kwargs["n_critics"], dueling=self.dueling, timed=self.timed)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("lstm_size", "pooled_gate", "n_stack", "window")}
+        own = {name: getattr(self, name) for name in ("lstm_size", "pooled_gate", "n_stack", "window", "dueling", "timed")}
         return super()._get_constructor_parameters() | own
+
+    def set_training_mode(self, mode: bool) -> None:
+        if mode != self.training:  # SB3 calls this at every step, and it walks every module
+            super().set_training_mode(mode)
 
     def predict(
         self,
@@ -108,8 +124,7 @@ class PlainPolicy(TD3Policy):
         """Without ``state`` the actor sees this observation alone, which it is also trained for."""
         if self.remembered == 1 or isinstance(observation, tuple):  # SB3 explains what is wrong with a tuple
             return super().predict(observation, state, episode_start, deterministic)
-        if self.training:
-            self.set_training_mode(False)
+        self.set_training_mode(False)
         tensor, vectorized = self.obs_to_tensor(observation)
         assert isinstance(tensor, th.Tensor)
         history = self.remember(tensor.cpu().numpy(), state, episode_start)

@@ -1,0 +1,127 @@
+"""What the benchmark needs to know of each suite: its reference, its baselines and its figures."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from gym_ehsr.task import EHSRTask
+from gym_iscpt.task import ISCPTTask
+from radio_common import streams
+from radio_common.arrays import SINGLE
+from radio_common.constant import best_constant
+from radio_common.settings import unknown_name
+from radio_common.task import Baseline, Task
+from sb3_ext.bench.cache import Cache
+
+
+def _optimum(task: EHSRTask, seed: int) -> np.ndarray:
+    from gym_ehsr.planner import plan_episodes  # cvxpy loads only when the cache has no answer
+
+    return np.array([[plan_episodes(task.start(streams.as_keys([seed])))[0].mean_rate, 1.0]])
+
+
+def _sdr(task: ISCPTTask, seed: int) -> np.ndarray:
+    from gym_iscpt.solvers import sdr
+
+    task = task.changed(action_mode="digital")
+    episode = task.start(streams.as_keys([seed]), backend=SINGLE)
+    scene, slots = None, []
+    while not episode.done:
+        if episode.scene is not scene:
+            scene, solution = episode.scene, sdr(episode.problem())
+            action = task.encode(solution.beams).astype(float)
+        info = dict(zip(task.info_keys, episode.play(action)[1], strict=True))
+        slots.append((info["mean_rate"], info["feasible"]) if solution.status == "solved" else (np.nan, np.nan))
+    return np.array(slots)
+
+
+@dataclass(frozen=True)
+class Suite:
+    package: str
+    reference: str
+    """Its name and version. Raise the version whenever its answers change: the cache is keyed by it."""
+    play_reference: Callable[[Any, int], np.ndarray]
+    """(slots or 1, 2): its rate and feasibility in an episode, NaN where it has no solution."""
+    agent_only: tuple[str, ...]
+    """Arguments that the reference does not depend on."""
+    rate_key: str
+    rate_unit: str
+    figures: tuple[str, ...]
+    """The info keys that results report, besides rate and feasibility."""
+
+    def references(self, task: Task[Any], seeds: range) -> np.ndarray:
+        """(slots, episodes, 2)."""
+        cache = Cache(self._key(self.reference, task, self.agent_only))
+        played = [cache.get(str(seed), lambda seed=seed: self.play_reference(task, seed)) for seed in seeds]  # type: ignore[misc]
+        return np.broadcast_to(np.stack(played, axis=1), (task.config.horizon, len(seeds), 2))
+
+    def rate_and_feasible(self, info: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        rate = info[self.rate_key]
+        return rate, info.get("feasible", np.ones_like(rate))
+
+    def best_constant(self, task: Task[Any]) -> np.ndarray:
+        task = task.changed(split="validation")
+
+        def merit(info: Mapping[str, np.ndarray]) -> np.ndarray:
+            rate, feasible = self.rate_and_feasible(info)
+            return rate * (feasible + 1e-3)  # where nothing is feasible, rate still leads the way
+
+        return Cache(self._key("constant-1", task)).get("action", lambda: best_constant(task, merit))
+
+    @property
+    def baselines(self) -> Mapping[str, Callable[[], Baseline]]:
+        return import_module(f"{self.package}.baselines").BASELINES
+
+    def _key(self, what: str, task: Task[Any], ignored: tuple[str, ...] = ()) -> Any:
+        arguments = task.config.fingerprint()
+        return arguments and [what, self.package, {k: v for k, v in arguments.items() if k not in ignored}]
+
+
+SUITES = {
+    "gym_ehsr": Suite(
+        package="gym_ehsr",
+        reference="optimum-1",
+        play_reference=_optimum,
+        agent_only=("action_mode", "action_scale", "observe_time", "report_delay", "report_loss"),
+        rate_key="rate",
+        rate_unit="nats per channel use",
+        figures=("time_share", "tx_power_w", "harvested_j", "consumed_j"),
+    ),
+    "gym_iscpt": Suite(
+        package="gym_iscpt",
+        reference="sdr-1",
+        play_reference=_sdr,
+        agent_only=("action_mode", "sinr_penalty", "harvest_penalty", "sensing_penalty"),
+        rate_key="mean_rate",
+        rate_unit="bit/s/Hz a device",
+        figures=("sinr_violation", "harvest_violation", "sensing_violation", "angle_rmse_deg"),
+    ),
+}
+
+
+def env_ids() -> dict[str, Suite]:
+    packages = {env_id: str(spec.entry_point).partition(".")[0] for env_id, spec in gym.registry.items()}
+    return {env_id: SUITES[package] for env_id, package in packages.items() if package in SUITES}
+
+
+def plain_id(env_id: str) -> str:
+    """One of our ids, without a ``package:`` prefix. No other id passes, since making it could import code."""
+    if not isinstance(env_id, str):
+        raise TypeError(f"Expected an env id such as 'EHSR-v0', got {env_id!r}. Arguments go in env_kwargs")
+    package, _, name = env_id.rpartition(":")
+    if name not in env_ids() or package not in ("", *SUITES):
+        raise ValueError(unknown_name("env", env_id, env_ids()))
+    return name
+
+
+def suite_of(env_id: str) -> Suite:
+    return env_ids()[plain_id(env_id)]
+
+
+def make_task(env_id: str, env_kwargs: Mapping[str, Any]) -> Task[Any]:
+    env: Any = gym.make(plain_id(env_id), **env_kwargs)
+    return env.unwrapped.task

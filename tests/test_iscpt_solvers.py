@@ -1,0 +1,133 @@
+import pickle
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import play
+from scipy.optimize import approx_fprime
+
+import gym_iscpt
+from gym_iscpt import solvers
+from gym_iscpt.baselines import BASELINES, SolverPolicy
+from gym_iscpt.solvers import local
+from gym_iscpt.solvers.design import Design
+
+FREE = {"min_sinr_db": None, "min_harvest_w": None, "max_angle_rmse_deg": None}
+
+
+def begun(seed=0, env_id="ISCPTDigital-v0", **arguments):
+    env = gym.make(env_id, **{"csi_error_variance": 0} | arguments)
+    env.reset(seed=seed)
+    return env
+
+
+def scaled(**sizes):
+    return sizes | gym_iscpt.scaled_thresholds(**sizes)
+
+
+@pytest.mark.parametrize("solver", [solvers.sdr, solvers.upper_bound, solvers.zero_forcing, solvers.local_search, solvers.wmmse])
+def test_one_free_device_has_the_closed_form(solver):
+    problem = begun(num_devices=1, **FREE).problem
+    assert solver(problem).mean_rate == pytest.approx(np.log2(1 + np.sum(abs(problem.channels) ** 2) / 3e-10), abs=1e-3)
+
+
+def test_one_free_device_with_phases_alone_has_the_closed_form():
+    problem = begun(num_devices=1, **FREE).problem
+    assert solvers.phase_only(problem).mean_rate == pytest.approx(np.log2(1 + abs(problem.channels).sum() ** 2 / 64 / 3e-10))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_reduced_equals_full_size(seed):
+    problem = begun(seed, **scaled(num_antennas=8, num_devices=3)).problem
+    reduced, full = solvers.sdr(problem), solvers.sdr(problem, reduce=False)
+    assert reduced.status == full.status
+    assert reduced.mean_rate == pytest.approx(full.mean_rate, abs=5e-3, nan_ok=True)
+
+
+@pytest.mark.parametrize("power_dbm", [-10, 10, 30])
+@pytest.mark.parametrize("seed", range(3))
+def test_without_constraints_sdr_matches_wmmse(seed, power_dbm):
+    problem = begun(seed, num_antennas=8, max_power_dbm=power_dbm, **FREE).problem
+    rate = solvers.wmmse(problem).mean_rate
+    assert solvers.sdr(problem).mean_rate >= 0.995 * rate >= 0.995 * solvers.regularized_zf(problem).mean_rate - 1e-9
+
+
+SYSTEMS = [{}] * 6 + [
+    scaled(max_power_dbm=power, num_antennas=antennas, num_devices=devices)
+    for power, antennas, devices in [(0, 4, 1), (0, 256, 2), (40, 4, 3), (40, 256, 1), (10, 16, 5), (30, 8, 1)]
+] + [{"harvester": "logistic"}, {"harvester": "saturating", "saturation_w": 5e-7}]
+
+
+@pytest.mark.parametrize(("seed", "arguments"), list(enumerate(SYSTEMS)))
+def test_every_status_is_true_in_the_env(seed, arguments):
+    env = begun(seed, **arguments)
+    best, bound = solvers.sdr(env.problem), solvers.upper_bound(env.problem)
+    assert best.status in ("solved", "infeasible")
+    others = (solvers.zero_forcing, solvers.local_search, solvers.phase_only, solvers.wmmse, solvers.maximum_ratio)
+    for solution in [best, *(solver(env.problem) for solver in others)]:
+        info = env.step(env.encode(solution.beams))[4]
+        assert info["feasible"] == (solution.status == "solved")
+        if info["feasible"]:
+            assert info["mean_rate"] == pytest.approx(solution.mean_rate, abs=1e-4)
+            assert info["mean_rate"] <= min(bound.mean_rate + 1e-5, best.mean_rate * 1.005)
+
+
+@pytest.mark.parametrize("solver", [solvers.sdr, solvers.upper_bound])
+def test_impossible_problems_are_proven_so(solver):
+    problem = begun().problem
+    twins = replace(problem, channels=problem.channels[[0, 0, 2, 3]])
+    demands = [{"min_sinr_db": 90}, {"min_harvest_w": 1}, {"max_angle_rmse_deg": 1e-3}]
+    demands += [{"harvester": "saturating", "saturation_w": 1e-7}, {"min_harvest_w": 1.7e-6}]
+    for each in [twins, *(begun(**demand).problem for demand in demands)]:
+        solution = solver(each)
+        assert solution.status == "infeasible" and np.isnan(solution.mean_rate)
+
+
+def test_bad_problems_are_named():
+    problem = begun().problem
+    with pytest.raises(ValueError, match=r"devices \[1\] are all zero"):
+        solvers.sdr(replace(problem, channels=problem.channels * np.array([[1], [0], [1], [1]])))
+    with pytest.raises(ValueError, match="local_search"):
+        solvers.sdr(begun(num_devices=40, **FREE).problem)
+    with pytest.raises(ValueError, match="inverse"):
+        solvers.sdr(begun(harvester=lambda x: x / 2).problem)
+
+
+def test_units_and_earlier_solves_change_nothing():
+    env = begun(1)
+    first = solvers.sdr(env.problem)
+    fainter = begun(1, reference_loss_db=80, noise_dbm=-130, min_harvest_w=4e-13, reflection=10)
+    assert solvers.sdr(fainter.problem).mean_rate == pytest.approx(first.mean_rate, abs=1e-4)
+    np.testing.assert_array_equal(solvers.sdr(pickle.loads(pickle.dumps(env)).problem).beams, first.beams)
+
+
+@pytest.mark.parametrize("arguments", [{"csi_error_variance": 0.01}, {"target_angle_std_deg": 0.3}])
+def test_robust_beams_survive_errors_that_nominal_ones_do_not(arguments):
+    def feasible(name):
+        env = begun(**arguments)
+        seeds = [seed for seed in range(8) if solvers.sdr(begun(seed, **arguments).problem).status == "solved"]
+        return np.mean([play(env, BASELINES[name]().act, seed)["feasible"] for seed in seeds])
+
+    assert feasible("sdr") >= 0.95 > feasible("nominal_sdr")
+
+
+def test_phase_only_plays_through_the_euler_action():
+    env = begun(2, "ISCPT-v0", horizon=2)
+    assert play(env, BASELINES["phase_only"]().act, 2)["feasible"].all()
+
+
+@pytest.mark.parametrize(("correlation", "solves"), [(1, 1), (0.9, 5)])
+def test_a_solver_runs_again_only_for_a_new_channel(correlation, solves):
+    seen = []
+    policy = SolverPolicy(lambda problem: seen.append(problem) or solvers.maximum_ratio(problem))
+    play(begun(horizon=5, correlation=correlation, csi_error_variance=0.1), policy.act)
+    assert len(seen) == solves
+
+
+def test_the_local_solvers_gradient_is_true():
+    design = Design.of(begun(num_antennas=6, num_devices=3, target_angle_std_deg=1, min_sinr_db=20).problem, True)
+    for shape, size in [(local._Free(design.whiteners()), 36), (local._ConstantModulus(3, 6), 21)]:
+        lagrangian, x = local._Lagrangian(design, shape), np.random.default_rng(0).normal(size=size)
+        numerical = approx_fprime(x, lambda y, f=lagrangian: f(y)[0], 1e-7)
+        np.testing.assert_allclose(lagrangian(x)[1], numerical, rtol=1e-3, atol=1e-3)
