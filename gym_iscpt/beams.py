@@ -62,6 +62,7 @@ class Geometry:
     def __init__(self, channels: Array, steering: Array, regularization: Array = EXACT) -> None:
         nulling = Nulling(channels, regularization)
         target = unit(steering)[..., None, :]
+        self.channels = nulling.channels
         self.serving = unit(nulling.duals)
         self.sensing = unit(nulling(target))
         self.serving_gain = abs((self.serving * nulling.channels.conj()).sum(-1))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, field_validator
 
+from radio_common.files import file_hash
 from radio_common.harvesters import Harvester, Linear, Logistic, Saturating
 from radio_common.settings import Settings
 
@@ -53,13 +55,17 @@ class EnvConfig(Settings):
                 return Logistic(self.saturation_w, steepness, self.logistic_midpoint_w or 0.45 * knee_w)
         return self.harvester
 
-    def described(self, names: Iterable[str]) -> dict[str, Any]:
-        """Some of the arguments as JSON data."""
-        return self.model_dump(mode="json", include=set(names), fallback=repr)
+    def described(self, names: Iterable[str] | None = None) -> dict[str, Any]:
+        """The arguments, or some of them, as JSON data."""
+        return self.model_dump(mode="json", include=None if names is None else set(names), fallback=repr)
+
+    def file_hashes(self) -> dict[str, str]:
+        """The SHA-256 of each file that an argument names."""
+        return {name: file_hash(value) for name, value in self if isinstance(value, Path)}
 
     def fingerprint(self) -> dict[str, Any] | None:
-        """Every argument as JSON data, or None if one is a function, whose behaviour no text pins down."""
-        return None if callable(self.harvester) else self.described(type(self).model_fields)
+        """All that determines the env, or None if an argument is a function, which no text pins down."""
+        return None if callable(self.harvester) else self.described() | self.file_hashes()
 
     @property
     def seen_channels(self) -> bool:

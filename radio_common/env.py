@@ -41,6 +41,7 @@ class TaskHolder:
         self.render_mode = render_mode
         self.config = self.task_class.config_class.parse(kwargs)
         self.task: Any = self.task_class(self.config)
+        self.info_keys, self.telling_slots = self.task.info_keys, self.task.telling_slots
         low, high = (bound.astype(np.float32) for bound in self.task.observation_bounds)
         return gym.spaces.Box(low, high), gym.spaces.Box(-1, 1, (self.task.action_size,), np.float32)
 

@@ -2,20 +2,47 @@
 
 import gym_ehsr  # noqa: F401
 import gym_iscpt  # noqa: F401
+from sb3_ext.apg.apg import APG
+from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
+from sb3_ext.apg.protocol import DifferentiableEnv, DifferentiableEpisodes
+from sb3_ext.beamforming.policy import BeamPolicy
+from sb3_ext.bench.api import evaluate, report, train
+from sb3_ext.bench.presets import preset, preset_names
+from sb3_ext.bench.runs import Run
+from sb3_ext.bench.sweeps import sweep
+from sb3_ext.bench.results import Result
+from sb3_ext.bench.rollout import AgentError
 from sb3_ext.common.vec_env import BatchedVecEnv, make_batched_env
 from sb3_ext.lamddpg.lamddpg import LAMDDPG
 from sb3_ext.lamddpg.policies import LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
 
 __all__ = [
+    "APG",
     "LAMDDPG",
+    "APGMlpPolicy",
+    "AgentError",
     "BatchedVecEnv",
+    "BeamPolicy",
+    "DifferentiableEnv",
+    "DifferentiableEpisodes",
+    "GradientPolicy",
     "LSTMPolicy",
     "LSTMSEPolicy",
     "PlainPolicy",
+    "Result",
     "SEPolicy",
     "make_batched_env",
+    "Run",
+    "evaluate",
+    "report",
+    "train",
+    "preset",
+    "preset_names",
+    "sweep",
 ]
 
+APG.policy_aliases["BeamPolicy"] = BeamPolicy
+
 # Saved models name their policy class. Naming it here leaves internal modules free to move.
-for _policy in (PlainPolicy, LSTMPolicy, SEPolicy, LSTMSEPolicy):
+for _policy in (PlainPolicy, LSTMPolicy, SEPolicy, LSTMSEPolicy, APGMlpPolicy, BeamPolicy):
     _policy.__module__ = __name__

@@ -66,6 +66,7 @@ class Result:
 
     def save(self, path: str | Path) -> None:
         data = {each.name: getattr(self, each.name) for each in fields(self)}
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
         write_json(Path(path), {"format": RESULT_FORMAT, **data, "episodes": self.episodes.to_dict("list")})
 
     @classmethod

@@ -42,6 +42,7 @@ def _sdr(task: ISCPTTask, seed: int) -> np.ndarray:
 @dataclass(frozen=True)
 class Suite:
     package: str
+    task_class: type[Task[Any]]
     reference: str
     """Its name and version. Raise the version whenever its answers change: the cache is keyed by it."""
     play_reference: Callable[[Any, int], np.ndarray]
@@ -84,6 +85,7 @@ class Suite:
 SUITES = {
     "gym_ehsr": Suite(
         package="gym_ehsr",
+        task_class=EHSRTask,
         reference="optimum-1",
         play_reference=_optimum,
         agent_only=("action_mode", "action_scale", "observe_time", "report_delay", "report_loss"),
@@ -93,6 +95,7 @@ SUITES = {
     ),
     "gym_iscpt": Suite(
         package="gym_iscpt",
+        task_class=ISCPTTask,
         reference="sdr-1",
         play_reference=_sdr,
         agent_only=("action_mode", "sinr_penalty", "harvest_penalty", "sensing_penalty"),
@@ -122,6 +125,10 @@ def suite_of(env_id: str) -> Suite:
     return env_ids()[plain_id(env_id)]
 
 
+def make_config(env_id: str, env_kwargs: Mapping[str, Any]) -> Any:
+    """The env's checked arguments, without reading any data file."""
+    return suite_of(env_id).task_class.config_class.parse({**gym.spec(plain_id(env_id)).kwargs, **env_kwargs})
+
+
 def make_task(env_id: str, env_kwargs: Mapping[str, Any]) -> Task[Any]:
-    env: Any = gym.make(plain_id(env_id), **env_kwargs)
-    return env.unwrapped.task
+    return suite_of(env_id).task_class(make_config(env_id, env_kwargs))

@@ -27,7 +27,7 @@ class SequenceBuffer(ReplayBuffer):
         super().__init__(*args, **kwargs)
         self.episode_steps = np.zeros((self.buffer_size, self.n_envs), np.int64)
         self._next_step = np.zeros(self.n_envs, np.int64)
-        self._longest = 1
+        self.longest_episode = 1
 
     def begin_episodes(self) -> None:
         """The envs were reset, so what comes next does not follow what is stored."""
@@ -35,7 +35,7 @@ class SequenceBuffer(ReplayBuffer):
 
     def add(self, obs: Any, next_obs: Any, action: Any, reward: Any, done: np.ndarray, infos: Any) -> None:
         self.episode_steps[self.pos] = self._next_step
-        self._longest = max(self._longest, int(self._next_step.max()) + 1)
+        self.longest_episode = max(self.longest_episode, int(self._next_step.max()) + 1)
         self._next_step = np.where(done, 0, self._next_step + 1)
         super().add(obs, next_obs, action, reward, done, infos)
 
@@ -60,7 +60,7 @@ class SequenceBuffer(ReplayBuffer):
             self._normalize_reward(self.rewards[rows, envs, None], env),
             self.dones[rows, envs, None] * (1 - self.timeouts[rows, envs, None]),
             self.timeouts[rows, envs, None],
-            (2 * (steps[:, :1] + np.arange(length + 1)) / self._longest - 1)[..., None].astype(np.float32),
+            (2 * (steps[:, :1] + np.arange(length + 1)) / self.longest_episode - 1)[..., None].astype(np.float32),
             valid[..., None].astype(np.float32),
         )
         return Sequences(*(th.as_tensor(array, device=self.device) for array in arrays))

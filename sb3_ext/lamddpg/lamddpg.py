@@ -224,8 +224,12 @@ class LAMDDPG(OffPolicyAlgorithm):
         return raw.clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else raw.tanh()
 
     def _state_value(self, critic: Any, states: th.Tensor) -> th.Tensor:
-        """Values grow with the horizon, and the network's own output stays near 1."""
-        return critic.state_value(states) * max(1 - self.gamma, 0.01) ** -0.5
+        """A value grows with the steps that are left. With that factored out, the network's output stays near 1."""
+        scale = max(1 - self.gamma, 0.01) ** -0.5
+        if not self.policy.timed:
+            return scale * critic.state_value(states)
+        left, decay = (1 - states[..., -1:]) / 2, max(1 - self.gamma, 1e-6) * self.replay_buffer.longest_episode
+        return scale / math.expm1(-decay) * th.expm1(-decay * left) * critic.state_value(states)
 
     @th.no_grad()
     def _targets(self, batch: Sequences) -> th.Tensor:

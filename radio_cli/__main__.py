@@ -1,0 +1,3 @@
+from radio_cli.main import main
+
+main()

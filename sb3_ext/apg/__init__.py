@@ -1,0 +1,1 @@
+"""Analytic policy gradient: training through an env's own differentiable physics."""

@@ -1,0 +1,68 @@
+"""Deterministic policies that APG can differentiate."""
+
+from typing import Any, ClassVar
+
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.preprocessing import get_action_dim, get_flattened_obs_dim
+from stable_baselines3.common.torch_layers import create_mlp
+from torch import nn
+
+from sb3_ext.common.standardizer import Standardizer
+
+
+class GradientPolicy(BasePolicy):
+    """``forward`` maps observations to actions in [-1, 1], which ``predict`` scales to the action space."""
+
+    training_defaults: ClassVar[dict[str, Any]] = {}
+    """Values for the arguments of APG that the user leaves at None."""
+
+    def __init__(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
+        super().__init__(observation_space, action_space, squash_output=True)
+
+    @classmethod
+    def kwargs_for(cls, env: Any) -> dict[str, Any]:
+        """Constructor arguments that follow from the env."""
+        return {}
+
+    def adapt(self, observations: th.Tensor) -> None:
+        """Called after each update with a sample of what was observed."""
+
+    def set_training_mode(self, mode: bool) -> None:
+        if mode != self.training:  # SB3 calls this for every prediction, and it walks every module
+            super().set_training_mode(mode)
+
+    def _predict(self, observation: Any, deterministic: bool = False) -> th.Tensor:
+        return self(observation)
+
+
+class APGMlpPolicy(GradientPolicy):
+    """Standardised observations, hidden layers and a tanh."""
+
+    training_defaults: ClassVar[dict[str, Any]] = {"learning_rate": 2e-2, "batch_size": 64, "cost_weight": 0.0}
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        net_arch: list[int] | None = None,
+        activation_fn: type[nn.Module] = nn.Tanh,
+    ) -> None:
+        super().__init__(observation_space, action_space)
+        self.net_arch = [64, 64] if net_arch is None else net_arch
+        self.activation_fn = activation_fn
+        size = get_flattened_obs_dim(observation_space)
+        self.standardizer = Standardizer(size)
+        layers = create_mlp(size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True)
+        self.net = nn.Sequential(*layers)
+
+    def adapt(self, observations: th.Tensor) -> None:
+        self.standardizer.update(observations.float())
+
+    def forward(self, observations: th.Tensor) -> th.Tensor:
+        return self.net(self.standardizer(observations.float().reshape(len(observations), -1)))
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        names = ("observation_space", "action_space", "net_arch", "activation_fn")
+        return {name: getattr(self, name) for name in names}

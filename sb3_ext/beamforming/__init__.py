@@ -1,0 +1,1 @@
+"""A policy that knows the structure of good beams."""

@@ -1,0 +1,105 @@
+"""BeamPolicy: the composer's two networks, as a policy for APG."""
+
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import torch as th
+from gymnasium import spaces
+from torch import nn
+
+from gym_iscpt.config import ISCPTConfig
+from gym_iscpt.physics import System
+from radio_common.arrays import Array, namespace
+from sb3_ext.apg.policies import GradientPolicy
+from sb3_ext.beamforming import composer
+
+_SYSTEM_ARGUMENTS = (
+    "num_antennas",
+    "num_devices",
+    "action_mode",
+    "max_power_dbm",
+    "noise_dbm",
+    "power_split",
+    "csi_error_variance",
+    "min_sinr_db",
+    "max_angle_rmse_deg",
+    "reflection",
+    "snapshots",
+    "target_distance_m",
+    "reference_loss_db",
+    "path_loss_exponent",
+)
+_ROWS_AT_ONCE = 128
+"""Larger batches are split so that they stay in the processor's cache."""
+
+
+def _shared_network(weights: list[Array], features: Array) -> Array:
+    """The same layers for every device, each also hearing the mean over devices, so any number will do."""
+    xp = namespace(features)
+    hidden = xp.tanh(features @ weights[0] + weights[1])
+    for own, shared, bias in (weights[2:5], weights[5:8]):
+        hidden = hidden + xp.tanh(hidden @ own + (hidden.mean(-2) @ shared + bias)[..., None, :])
+    return hidden @ weights[8] + weights[9]
+
+
+def _new_weights(inputs: int, width: int, outputs: int) -> nn.ParameterList:
+    def matrix(rows: int) -> th.Tensor:
+        return th.randn(rows, width) * (0.5 / rows) ** 0.5
+
+    middle = [weight for _ in range(2) for weight in (matrix(width), matrix(width), th.zeros(width))]
+    # A zero last layer starts training from plain zero forcing that just meets the thresholds.
+    return nn.ParameterList([matrix(inputs), th.zeros(width), *middle, th.zeros(width, outputs), th.zeros(outputs)])
+
+
+class BeamPolicy(GradientPolicy):
+    """Beams for the digital and the Euler action. Its weights fit any number of devices and antennas.
+
+    :param system: the env's constants, such as its sizes and thresholds. APG fills this in.
+    :param width: units a layer.
+    """
+
+    training_defaults: ClassVar[dict[str, Any]] = {
+        "learning_rate": 3e-3,
+        "batch_size": 256,
+        "n_steps": 1,
+        "cost_weight": 100.0,
+    }
+
+    def __init__(self, observation_space: spaces.Space, action_space: spaces.Space, system: dict[str, Any], width: int = 48) -> None:
+        super().__init__(observation_space, action_space)
+        self.system, self.width = system, width
+        self.composer = composer.Composer(ISCPTConfig.parse(system))
+        self.first = _new_weights(composer.FIRST_FEATURES, width, composer.FIRST_OUTPUTS)
+        self.second = _new_weights(composer.SECOND_FEATURES, width, composer.SECOND_OUTPUTS)
+
+    @classmethod
+    def kwargs_for(cls, env: Any) -> dict[str, Any]:
+        config = getattr(env, "config", None)
+        if not isinstance(config, ISCPTConfig):
+            raise ValueError(f"BeamPolicy is for the ISCPT envs, not {type(env).__name__}")
+        # Any harvester's threshold is that of an ideal one which needs the same input.
+        system = System.of(config)
+        least_input_w = (1 - system.power_split) * (system.least_received_w() + system.noise_w)
+        harvesting = {"efficiency": 1.0, "min_harvest_w": config.min_harvest_w and min(least_input_w, 1e10)}
+        return {"system": config.described(_SYSTEM_ARGUMENTS) | harvesting}
+
+    def _act(self, observations: Array, first: list[Array], second: list[Array]) -> Array:
+        return self.composer.act(observations, partial(_shared_network, first), partial(_shared_network, second))
+
+    def forward(self, observations: th.Tensor) -> th.Tensor:
+        return self._act(observations.float(), list(self.first.parameters()), list(self.second.parameters()))
+
+    def predict(self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False) -> tuple[np.ndarray, Any]:
+        """On the CPU this runs in NumPy, whose calls cost a fraction of torch's."""
+        if self.device.type != "cpu" or not isinstance(observation, np.ndarray):
+            return super().predict(observation, state, episode_start, deterministic)
+        vectorized = self.is_vectorized_observation(observation)
+        rows = np.atleast_2d(observation).astype(np.float32, copy=False)
+        weights = [[each.detach().numpy() for each in net.parameters()] for net in (self.first, self.second)]
+        parts = [self._act(rows[i : i + _ROWS_AT_ONCE], *weights) for i in range(0, len(rows), _ROWS_AT_ONCE)]
+        actions = np.concatenate(parts, dtype=np.float32).clip(-1, 1)
+        return actions if vectorized else actions[0], state
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("observation_space", "action_space", "system", "width")}

@@ -1,0 +1,122 @@
+"""Collects results from sweeps, run folders and files, and groups the repeats of each experiment."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sb3_ext.bench.agents import is_run_folder
+from sb3_ext.bench.results import Result
+from sb3_ext.bench.runs import Run
+from sb3_ext.bench.storage import read_json
+from sb3_ext.bench.suites import make_config, suite_of
+from sb3_ext.bench.sweeps import SWEEP_FORMAT
+from sb3_ext.bench.workers import RESULT
+from sb3_ext.common.saving import check_format
+
+
+@dataclass
+class Entry:
+    result: Result
+    point: dict[str, Any]
+    """The env arguments that set the problem."""
+    swept: list[str] = field(default_factory=list)
+    run: Run | None = None
+
+
+@dataclass
+class Group:
+    """One agent on one problem, once for each training seed."""
+
+    env_id: str
+    point: dict[str, Any]
+    swept: list[str]
+    agent: str
+    results: list[Result] = field(default_factory=list)
+    curves: list[pd.DataFrame] = field(default_factory=list)
+    setting: str = ""
+    """The arguments in which its problem differs from others in the report."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.env_id}, {self.setting}" if self.setting else self.env_id
+
+
+def _own_entry(result: Result, run: Run | None = None) -> Entry:
+    ignored = suite_of(result.env_id).agent_only
+    return Entry(result, {k: v for k, v in result.env_kwargs.items() if k not in ignored}, run=run)
+
+
+def _entries(source: Any, missing: list[str]) -> Iterator[Entry]:
+    if isinstance(source, Result):
+        yield _own_entry(source)
+    elif isinstance(source, Run) or is_run_folder(source):
+        run = source if isinstance(source, Run) else Run.open(source)
+        yield _own_entry(run.evaluate(), run)
+    elif (Path(source) / "sweep.json").is_file():
+        index = read_json(Path(source) / "sweep.json")
+        check_format(f"sweep ({source})", index.get("format"), SWEEP_FORMAT)
+        for cell in index["cells"]:
+            folder = Path(source) / "cells" / Path(cell["id"]).name
+            if not (folder / RESULT).exists():
+                missing.append(cell["label"])
+                continue
+            result = replace(Result.load(folder / RESULT), agent=cell["name"])
+            yield Entry(result, cell["point"], cell["swept"], Run.open(folder / "run") if is_run_folder(folder / "run") else None)
+    elif Path(source).is_file():
+        yield _own_entry(Result.load(source))
+    else:
+        raise FileNotFoundError(f"{source} is not a sweep folder, a run folder or a result file")
+
+
+def _text(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def gather(sources: Iterable[Any]) -> tuple[list[Group], list[str]]:
+    """The groups, and the cells of sweeps that have no result."""
+    missing: list[str] = []
+    entries = [entry for source in sources for entry in _entries(source, missing)]
+    if not entries:
+        raise ValueError("There are no results to report")
+    groups: dict[str, Group] = {}
+    for entry in entries:
+        result = entry.result
+        # With the defaults filled in, an argument that is spelt out equals one that is left out.
+        point = make_config(result.env_id, entry.point | {"split": result.split}).described()
+        key = json.dumps([result.env_id, point, result.agent], sort_keys=True)
+        group = groups.setdefault(key, Group(result.env_id, point, entry.swept, result.agent))
+        _check_repeat(group, result)
+        group.results.append(result)
+        group.curves += [entry.run.curve] if entry.run else []
+    for env_id in {group.env_id for group in groups.values()}:
+        _name_settings([group for group in groups.values() if group.env_id == env_id])
+    return list(groups.values()), missing
+
+
+def _check_repeat(group: Group, result: Result) -> None:
+    for other in group.results:
+        same_terms = (len(other.episodes), other.reference, other.timesteps) == (len(result.episodes), result.reference, result.timesteps)
+        if not same_terms or (result.seed is not None and other.seed == result.seed):
+            raise ValueError(
+                f"Two results for {result.agent!r} on {result.env_id} are not repeats of one experiment: they "
+                "share a seed, or differ in episodes, reference or training steps. Give them different names"
+            )
+
+
+def _name_settings(groups: list[Group]) -> None:
+    """Name each problem by the swept arguments, and by more only where those leave two alike."""
+    names = list(dict.fromkeys(name for group in groups for name in group.swept))
+
+    def count(keys: Iterable[str]) -> int:
+        return len({json.dumps([group.point[key] for key in keys]) for group in groups})
+
+    for name in groups[0].point:
+        if count([*names, name]) > count(names):
+            names.append(name)
+    for group in groups:
+        group.swept = names
+        group.setting = ", ".join(f"{name}={_text(group.point[name])}" for name in names)
