@@ -1,8 +1,8 @@
 """The arguments of the EHSR envs."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from radio_common.config import MAX_HORIZON, Decibels, EnvConfig, Positive, Share
 from radio_common.units import from_dbm
@@ -33,6 +33,12 @@ class EHSRConfig(EnvConfig):
     observe_time: bool = False
     report_delay: int = Field(0, ge=0, le=MAX_HORIZON)
     report_loss: Share = 0.0
+
+    @model_validator(mode="after")
+    def _check_fading(self) -> Self:
+        if self.channels is not None and self.fading != "episode":
+            raise ValueError(f"fading={self.fading!r} is for the channel model, and channels replaces that")
+        return self
 
     @property
     def blind(self) -> bool:

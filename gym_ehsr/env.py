@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gym_ehsr.task import EHSRTask
-from radio_common.env import RadioEnv, TaskHolder
+from radio_common.env import ZERO, RadioEnv, TaskHolder
 from radio_common.vector import RadioVectorEnv
 
 
@@ -53,8 +53,27 @@ class EHSREnv(_EHSR, RadioEnv):
         if type(action) is np.ndarray and action.shape == self._action_shape and action.dtype.kind == "f":
             values = action.tolist()
             if -1 <= values[0] <= 1 and -1 <= values[-1] <= 1:
-                return action
-        return super()._checked(action)
+                return values
+        return super()._checked(action).tolist()
+
+    def _info(self) -> dict[str, Any]:
+        # A literal takes half the time of the general loop, which would be a quarter of a step.
+        rate, share, power_w, surplus_j, harvested_j, consumed_j, battery_j, sb, pb, ps, primary = (
+            self._figures
+        )
+        return {
+            "rate": ZERO + rate,
+            "time_share": ZERO + share,
+            "tx_power_w": ZERO + power_w,
+            "surplus_j": ZERO + surplus_j,
+            "harvested_j": ZERO + harvested_j,
+            "consumed_j": ZERO + consumed_j,
+            "battery_j": ZERO + battery_j,
+            "gain_sb": ZERO + sb,
+            "gain_pb": ZERO + pb,
+            "gain_ps": ZERO + ps,
+            "primary_rate": ZERO + primary,
+        }
 
 
 class EHSRVectorEnv(_EHSR, RadioVectorEnv):

@@ -39,12 +39,11 @@ def best_power(harvest_w: np.ndarray, sinr_per_w: np.ndarray) -> np.ndarray:
     W₀'s branch point, and takes a tenth of the time of SciPy's complex Lambert W.
     """
     x = harvest_w * sinr_per_w
-    root = np.sqrt(2 * x)
     clear = np.maximum(x, 1e-6)
-    u = np.log1p(root + clear / (3 + np.log1p(clear)) + 1e-9)
+    u, rest = np.log1p(np.sqrt(2 * clear) + clear / (3 + np.log1p(clear))), 1 - clear
     for _ in range(5):
-        u -= (u - 1 + (1 - clear) * np.exp(-u)) / u
-    return np.where(x < 1e-6, root + x / 3, np.expm1(u)) / (sinr_per_w + TINY)
+        u -= 1 + (rest * np.exp(-u) - 1) / u
+    return np.where(x < 1e-6, np.sqrt(2 * x) + x / 3, np.expm1(u)) / (sinr_per_w + TINY)
 
 
 def spend_share(action: Array, log_scale: bool) -> Array:

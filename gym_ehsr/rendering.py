@@ -16,7 +16,12 @@ def draw(config: EHSRConfig, slots_played: int, info: dict[str, Any]) -> np.ndar
     capacity_mj, battery_mj = 1e3 * config.battery_capacity_j, 1e3 * info["battery_j"]
     gauges = [
         (f"Battery: {battery_mj:.3g} of {capacity_mj:.3g} mJ", battery_mj, capacity_mj, "tab:green"),
-        (f"Time share transmitting: {info['time_share']:.3g}, at {1e3 * info['tx_power_w']:.3g} mW", info["time_share"], 1, "tab:orange"),
+        (
+            f"Time share transmitting: {info['time_share']:.3g}, at {1e3 * info['tx_power_w']:.3g} mW",
+            info["time_share"],
+            1,
+            "tab:orange",
+        ),
         (f"Rate: {info['rate']:.2f} nats per channel use", info["rate"], max(20, info["rate"]), "tab:blue"),
     ]
     for index, (title, value, full, colour) in enumerate(gauges):

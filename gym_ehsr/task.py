@@ -8,6 +8,7 @@ import numpy as np
 from gym_ehsr import physics
 from gym_ehsr.channel import Channel
 from gym_ehsr.config import EHSRConfig
+from gym_ehsr.traces import Traces
 from radio_common import streams
 from radio_common.arrays import Array, Backend, namespace
 from radio_common.task import Episodes, Task
@@ -53,7 +54,7 @@ class EHSRTask(Task[EHSRConfig]):
 
     def __init__(self, config: EHSRConfig) -> None:
         super().__init__(config)
-        self.channel = Channel(config)
+        self.channel = Channel(config) if config.channels is None else Traces(config)
         self.device = physics.Device(config.slot_s, config.max_power_w, config.battery_capacity_j)
         self.initial_battery_j = config.initial_charge * config.battery_capacity_j
         self.terminates = config.observe_time
@@ -85,7 +86,7 @@ class EHSRTask(Task[EHSRConfig]):
         gain_sb, gain_pb, gain_ps = np.ascontiguousarray(gains.transpose(1, 0, 2))
         power_w, noise_w = self.config.primary_power_w, self.config.noise_w
         sinr_per_w = physics.sinr_per_watt(gain_sb, gain_pb, power_w, noise_w)
-        harvest_w = np.asarray(self.config.harvest(power_w * gain_ps), float)
+        harvest_w = np.asarray(self.harvest(power_w * gain_ps), float)
         if harvest_w.shape != gain_ps.shape or not 0 <= harvest_w.min() <= harvest_w.max() < np.inf:
             raise ValueError("harvester must return a finite power of at least 0 for each input power")
         best_power_w = np.minimum(physics.best_power(harvest_w, sinr_per_w), self.device.max_power_w)
@@ -133,7 +134,7 @@ class EHSREpisodes(Episodes):
         gain_sb, gain_pb, gain_ps, primary_rate, sinr_per_w, harvest_w, best_power_w = self._slots[
             self.slot % self._period
         ]
-        controls = action.tolist() if self.backend.single else action.T
+        controls = action if self.backend.single else action.T
         if self._direct:
             power_w = device.max_power_w * (controls[1] + 1) / 2
             share = physics.affordable_share(device, battery_j, (controls[0] + 1) / 2, power_w)
@@ -145,5 +146,17 @@ class EHSREpisodes(Episodes):
             device, battery_j, harvest_w, sinr_per_w, share, power_w
         )
         self.slot += 1
-        energy = (harvested_j - consumed_j, harvested_j, consumed_j, self.battery_j)
-        return rate, (rate, share, power_w, *energy, gain_sb, gain_pb, gain_ps, primary_rate)
+        surplus_j = harvested_j - consumed_j
+        return rate, (
+            rate,
+            share,
+            power_w,
+            surplus_j,
+            harvested_j,
+            consumed_j,
+            self.battery_j,
+            gain_sb,
+            gain_pb,
+            gain_ps,
+            primary_rate,
+        )

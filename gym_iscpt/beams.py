@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from gym_iscpt.physics import TINY, energy
-from radio_common.arrays import Array, as_complex, as_real, namespace
+from radio_common.arrays import Array, as_complex, as_real, from_parts, namespace
 
 LOGIT_SCALE = 4.0
 """Power logits span ±4, so that one of two devices can be given as little as 0.03%."""
@@ -62,7 +62,6 @@ class Geometry:
     def __init__(self, channels: Array, steering: Array, regularization: Array = EXACT) -> None:
         nulling = Nulling(channels, regularization)
         target = unit(steering)[..., None, :]
-        self.channels = nulling.channels
         self.serving = unit(nulling.duals)
         self.sensing = unit(nulling(target))
         self.serving_gain = abs((self.serving * nulling.channels.conj()).sum(-1))
@@ -78,7 +77,7 @@ class Geometry:
         return serving[..., None] * self.serving + aligned[..., None] * self.sensing
 
 
-def constant_modulus(beams: Array, channels: Array, steering: Array, rounds: int) -> Array:
+def constant_modulus(beams: Array, channels: Array, target: Array, rounds: int) -> Array:
     """Entries of modulus 1 that keep the beams' response at the other devices and at the target.
 
     Each beam's scale is free: its responses are kept relative to its norm. This alternates between the
@@ -86,7 +85,7 @@ def constant_modulus(beams: Array, channels: Array, steering: Array, rounds: int
     """
     xp = namespace(beams)
     count, antennas = beams.shape[-2:]
-    nulling = Nulling(xp.concat([channels, steering[..., None, :]], axis=-2), 1e-4)
+    nulling = Nulling(xp.concat([channels, target], axis=-2), 1e-4)
     wanted = math.sqrt(antennas) * unit(beams) @ nulling.adjoint
     # A beam's own device takes whatever response the least correction leaves it.
     own = (nulling.duals @ nulling.duals.conj().mT)[..., :count, :]
@@ -102,10 +101,12 @@ def constant_modulus(beams: Array, channels: Array, steering: Array, rounds: int
 def decode_euler(action: Array, num_devices: int, power_w: float) -> Array:
     """K·Nt phases in units of π, then K power logits [31]."""
     xp = namespace(action)
-    phases = action[..., :-num_devices].reshape(*action.shape[:-1], num_devices, -1)
     powers = softmax(LOGIT_SCALE * action[..., -num_devices:])
-    amplitudes = xp.sqrt(power_w / phases.shape[-1] * powers)[..., None]
-    return amplitudes * xp.exp(1j * math.pi * phases)
+    # exp(jφ) from tan(φ/2): NumPy's vectorised tangent is several times faster than its complex exponential.
+    tangents = xp.tan(math.pi / 2 * action[..., :-num_devices]).reshape(*action.shape[:-1], num_devices, -1)
+    amplitudes = xp.sqrt(power_w / tangents.shape[-1] * powers)[..., None]
+    shifted = (amplitudes + amplitudes) / (tangents * tangents + 1)
+    return from_parts(shifted - amplitudes, shifted * tangents)
 
 
 def euler_action(entries: Array, logits: Array) -> Array:

@@ -5,7 +5,7 @@ vector a and its derivative ȧ: (..., 2, Nt). Numbers in brackets are the paper'
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,15 @@ class System:
     def decoding_noise_w(self) -> float:
         """The antenna's and the decoder's noise, referred to the antenna."""
         return self.noise_w * (1 + 1 / self.power_split)
+
+    def eased(self, share: float) -> "System":
+        keep = 1 - share
+        return replace(
+            self,
+            min_sinr=keep * self.min_sinr,
+            min_harvest_w=keep * self.min_harvest_w,
+            min_fisher=keep * self.min_fisher,
+        )
 
     def least_received_w(self) -> float:
         """The signal power that a device needs to meet its harvesting threshold."""
@@ -107,8 +116,7 @@ def target_vectors(angle: Array, num_antennas: int) -> np.ndarray:
 
 def energy(x: Array) -> Array:
     """Σ|x|² over the last axis."""
-    xp = namespace(x)
-    return (np.vecdot if xp is np else xp.linalg.vecdot)(x, x).real
+    return (np.vecdot if type(x) is np.ndarray else namespace(x).linalg.vecdot)(x, x).real
 
 
 def echo_terms(echoes: Array) -> tuple[Array, Array]:
@@ -141,10 +149,9 @@ def measure(
     )
 
 
-def _shortfall(value: Array, threshold: float) -> Array:
-    if not threshold:
-        return 0 * value
-    return namespace(value).maximum(1 - value / threshold, 0.0)
+def _violation(values: Array, threshold: float, summed: bool = True) -> Array:
+    shortfalls = namespace(values).maximum(threshold - values, 0.0)
+    return (shortfalls.sum(-1) if summed else shortfalls) / (threshold or 1)
 
 
 def _least(values: Array) -> Array:
@@ -158,9 +165,9 @@ def judge(system: System, figures: Figures) -> Verdict:
     return Verdict(
         min_sinr,
         min_harvest_w,
-        _shortfall(figures.sinr, system.min_sinr).sum(-1),
-        _shortfall(figures.harvested_w, system.min_harvest_w).sum(-1),
-        _shortfall(figures.fisher, system.min_fisher),
+        _violation(figures.sinr, system.min_sinr),
+        _violation(figures.harvested_w, system.min_harvest_w),
+        _violation(figures.fisher, system.min_fisher, summed=False),
         (min_sinr >= slack * system.min_sinr)
         & (min_harvest_w >= slack * system.min_harvest_w)
         & (figures.fisher >= slack * system.min_fisher),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from gym_iscpt import beams as beam_math
 from gym_iscpt import physics
 from gym_iscpt.channel import Channel
 from gym_iscpt.config import ISCPTConfig
+from gym_iscpt.measured import MeasuredChannel
 from gym_iscpt.observation import CompactObservation, FullObservation
 from radio_common import streams
 from radio_common.arrays import Array, Backend, namespace
@@ -56,12 +58,15 @@ class ISCPTTask(Task[ISCPTConfig]):
     )
 
     def __init__(self, config: ISCPTConfig) -> None:
+        self.channel: Any = Channel(config) if config.channels is None else MeasuredChannel(config)
+        config = self.channel.config  # data brings its own sizes
         super().__init__(config)
         self.system = physics.System.of(config)
-        self.channel = Channel(config)
         devices, entries = config.num_devices, config.num_devices * config.num_antennas
         self.mode = config.action_mode
-        self.action_size = {"euler": entries + devices, "digital": 2 * entries, "structured": 3 * devices}[self.mode]
+        self.action_size = {"euler": entries + devices, "digital": 2 * entries, "structured": 3 * devices}[
+            self.mode
+        ]
         self.view = CompactObservation(config) if self.mode == "structured" else FullObservation(config)
         self.observation_bounds = self.view.bounds
         self.numbers_per_episode = 20 * entries
@@ -111,20 +116,25 @@ class ISCPTEpisodes(Episodes):
     def _load_scene(self) -> None:
         unit_channels, gains = self.scene.unit_channels, self.scene.path_gains
         self._channels = self.backend.load(np.sqrt(gains)[..., None] * unit_channels)
-        self._observation = self.backend.load(self.task.view.of_scene(unit_channels, gains, self._known_target))
+        self._observation = self.backend.load(
+            self.task.view.of_scene(unit_channels, gains, self._known_target)
+        )
 
     def observe(self) -> Array:
         observation = self.backend.copy(self._observation)
         view = self.task.view
         if self.beams is not None and isinstance(view, FullObservation):
-            observation[..., view.scene_size :] = view.beam_scale * beam_math.digital_action(self.beams)
+            observation[..., view.scene_size :] = view.beam_scale * self._flat_beams
         return observation
 
     def play(self, action: Array) -> tuple[Array, Sequence[Array]]:
         config, system = self.config, self.task.system
         self.beams = self._decode(action)
+        self._flat_beams = beam_math.digital_action(self.beams)
         self._draw_errors()
-        self.figures = physics.measure(system, self._channels, self._target, self._slope_energy, self.beams, self.errors)
+        self.figures = physics.measure(
+            system, self._channels, self._target, self._slope_energy, self.beams, self.errors
+        )
         self.slot += 1
         if config.correlation < 1:
             self.scene = self.task.channel.advance(self.scene, self._channel_keys, self.slot)
@@ -133,14 +143,16 @@ class ISCPTEpisodes(Episodes):
         min_sinr, min_harvest_w, sinr, harvest, sensing, feasible = physics.judge(system, self.figures)
         sum_rate = self.figures.rates.sum(-1)
         xp = namespace(sum_rate)
-        penalty = config.sinr_penalty * sinr + config.harvest_penalty * harvest + config.sensing_penalty * sensing
+        penalty = (
+            config.sinr_penalty * sinr + config.harvest_penalty * harvest + config.sensing_penalty * sensing
+        )
         return sum_rate - penalty, (
             sum_rate / config.num_devices,
             sum_rate,
             10 * xp.log10(min_sinr + physics.TINY),
             min_harvest_w,
             xp.minimum(math.degrees(1) * (self.figures.fisher + physics.TINY) ** -0.5, 180.0),
-            physics.energy(beam_math.digital_action(self.beams)),
+            physics.energy(self._flat_beams),
             sinr,
             harvest,
             sensing,

@@ -16,7 +16,9 @@ app = typer.Typer(
 )
 
 Env = Annotated[str | None, typer.Option(help="An env id, such as EHSR-v0.")]
-EnvArguments = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An env argument; may be repeated.")]
+EnvArguments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An env argument; may be repeated.")
+]
 
 
 def _parse(assignments: list[str] | None) -> dict[str, Any]:
@@ -35,11 +37,17 @@ def _parse(assignments: list[str] | None) -> dict[str, Any]:
 
 @app.command()
 def train(
-    agent: Annotated[str, typer.Argument(help="lamddpg, apg, ddpg, td3, sac, ppo, a preset, or a TOML file.")],
-    out: Annotated[Path, typer.Option(help="The run folder. The same command resumes a run that was killed.")],
+    agent: Annotated[
+        str, typer.Argument(help="lamddpg, apg, ddpg, td3, sac, ppo, a preset, or a TOML file.")
+    ],
+    out: Annotated[
+        Path, typer.Option(help="The run folder. The same command resumes a run that was killed.")
+    ],
     env: Env = None,
     env_arguments: EnvArguments = None,
-    arguments: Annotated[list[str] | None, typer.Option("--arg", metavar="NAME=VALUE", help="An argument of the algorithm.")] = None,
+    arguments: Annotated[
+        list[str] | None, typer.Option("--arg", metavar="NAME=VALUE", help="An argument of the algorithm.")
+    ] = None,
     timesteps: int | None = None,
     seed: int | None = None,
     device: str = "cpu",
@@ -47,7 +55,12 @@ def train(
     """Train an agent into a run folder."""
     import sb3_ext
 
-    given = {"timesteps": timesteps, "seed": seed, "env_kwargs": _parse(env_arguments), "arguments": _parse(arguments)}
+    given = {
+        "timesteps": timesteps,
+        "seed": seed,
+        "env_kwargs": _parse(env_arguments),
+        "arguments": _parse(arguments),
+    }
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     run = sb3_ext.train(agent, env, out=out, progress_bar=True, device=device, **changes)
     print(f"Best validation score {run.curve['score'].max():.1%}. Saved in {run.folder}")
@@ -60,16 +73,22 @@ def evaluate(
     env_arguments: EnvArguments = None,
     episodes: int = 100,
     split: str = "test",
-    batched: Annotated[bool, typer.Option(help="The factory's function takes a batch of observations.")] = False,
+    batched: Annotated[
+        bool, typer.Option(help="The factory's function takes a batch of observations.")
+    ] = False,
     name: Annotated[str | None, typer.Option(help="What tables call the agent.")] = None,
-    out: Annotated[Path | None, typer.Option(help="A new JSON file for the result, which report reads.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A new JSON file for the result, which report reads.")
+    ] = None,
 ) -> None:
     """Score an agent against the reference solver."""
     import sb3_ext
 
     if out and out.exists():
         raise FileExistsError(f"{out} exists. Choose another file")
-    result = sb3_ext.evaluate(agent, env, _parse(env_arguments), episodes=episodes, split=split, batched=batched, name=name)
+    result = sb3_ext.evaluate(
+        agent, env, _parse(env_arguments), episodes=episodes, split=split, batched=batched, name=name
+    )
     print(result)
     for key, value in result.summary.items():
         print(f"  {key:<25}{value:.6g}")
@@ -82,7 +101,9 @@ def sweep(
     study: Annotated[Path, typer.Argument(help="A TOML study.")],
     out: Annotated[Path, typer.Option(help="The sweep folder. Cells that are finished there are skipped.")],
     workers: Annotated[int | None, typer.Option(help="Local processes. The default is one a core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")
+    ] = None,
 ) -> None:
     """Run a study of agents, env arguments and seeds."""
     import sb3_ext
@@ -90,7 +111,9 @@ def sweep(
     outcome = sb3_ext.sweep(study, out, workers, scheduler, progress_bar=True)
     for cell, error in outcome.failures.items():
         print(f"Failed: {cell}\n{error}", file=sys.stderr)
-    print(f"{outcome.ran} cells ran, {outcome.skipped} were skipped, {len(outcome.failures)} failed. Saved in {out}")
+    print(
+        f"{outcome.ran} cells ran, {outcome.skipped} were skipped, {len(outcome.failures)} failed. Saved in {out}"
+    )
     raise typer.Exit(bool(outcome.failures))
 
 

@@ -30,8 +30,9 @@ def like(values: np.ndarray, other: Array) -> Array:
 
 def as_real(z: Array) -> Array:
     """Real and imaginary parts interleaved along the last axis."""
-    xp = namespace(z)
-    return np.ascontiguousarray(z).view(z.real.dtype) if xp is np else xp.view_as_real(z.resolve_conj()).flatten(-2)
+    if type(z) is np.ndarray:
+        return np.ascontiguousarray(z).view(z.dtype.char.lower())
+    return namespace(z).view_as_real(z.resolve_conj()).flatten(-2)
 
 
 def as_complex(x: Array) -> Array:
@@ -40,6 +41,15 @@ def as_complex(x: Array) -> Array:
     if xp is np:
         return np.ascontiguousarray(x).view(np.result_type(x, np.complex64))
     return xp.complex(x[..., 0::2], x[..., 1::2])
+
+
+def from_parts(real: Array, imag: Array) -> Array:
+    xp = namespace(real)
+    if xp is not np:
+        return xp.complex(real, imag)
+    values = np.empty(real.shape, complex)
+    values.real, values.imag = real, imag
+    return values
 
 
 @dataclass(frozen=True)

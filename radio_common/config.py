@@ -1,12 +1,15 @@
 """The arguments that every env takes."""
 
+import hashlib
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
+import numpy as np
 from pydantic import Field, field_validator
 
+from radio_common.curve_file import read_curve
 from radio_common.files import file_hash
 from radio_common.harvesters import Harvester, Linear, Logistic, Saturating
 from radio_common.settings import Settings
@@ -20,11 +23,22 @@ Positive: TypeAlias = Annotated[float, Field(ge=1e-30, le=1e30)]
 Decibels: TypeAlias = Annotated[float, Field(ge=-300, le=300)]
 
 
+def _as_text(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype} array {value.shape}, SHA-256 {hashlib.sha256(np.ascontiguousarray(value)).hexdigest()}"
+    return getattr(value, "__name__", type(value).__name__)
+
+
 class EnvConfig(Settings):
     horizon: int = Field(100, ge=1, le=MAX_HORIZON)
     split: Split = "train"
     channel_pool: int | None = Field(None, ge=1, le=2**62)
     channel_seed: int = Field(0, ge=0, lt=2**63)
+    channels: Any = None
+    channel_variable: str | None = None
+    channel_axes: str | None = None
+    channel_scale: Positive | Literal["path_loss", "db"] | None = None
+    drop_bad_rows: bool = False
     path_loss_exponent: float = Field(3.0, ge=0, le=10)
 
     harvester: Any = "linear"
@@ -32,13 +46,28 @@ class EnvConfig(Settings):
     saturation_w: Positive = 2e-4
     logistic_steepness_per_w: Positive | None = None
     logistic_midpoint_w: Positive | None = None
+    carrier_hz: Positive = 914e6
 
     @field_validator("harvester")
     @classmethod
     def _check_harvester(cls, value: Any) -> Any:
-        if not callable(value) and value not in HARVESTER_NAMES:
-            raise ValueError(f"{value!r} is not a function or one of {', '.join(HARVESTER_NAMES)}")
-        return value
+        if callable(value) or (isinstance(value, str) and value in HARVESTER_NAMES):
+            return value
+        if isinstance(value, str | Path) and Path(value).suffix:
+            return Path(value).expanduser().resolve()
+        raise ValueError(f"{value!r} is not a CSV file, a function or one of {', '.join(HARVESTER_NAMES)}")
+
+    @field_validator("channels")
+    @classmethod
+    def _check_channels(cls, value: Any) -> Any:
+        if isinstance(value, str | Path):
+            return Path(value).expanduser().resolve()
+        return None if value is None else np.asarray(value)
+
+    @field_validator("channel_axes", mode="before")
+    @classmethod
+    def _join_axes(cls, value: Any) -> Any:
+        return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
 
     @cached_property
     def harvest(self) -> Harvester:
@@ -53,11 +82,13 @@ class EnvConfig(Settings):
                 # These defaults keep the curve just under the saturating line.
                 steepness = self.logistic_steepness_per_w or 4 / knee_w
                 return Logistic(self.saturation_w, steepness, self.logistic_midpoint_w or 0.45 * knee_w)
+            case Path():
+                return read_curve(self.harvester, self.carrier_hz)
         return self.harvester
 
     def described(self, names: Iterable[str] | None = None) -> dict[str, Any]:
         """The arguments, or some of them, as JSON data."""
-        return self.model_dump(mode="json", include=None if names is None else set(names), fallback=repr)
+        return self.model_dump(mode="json", include=None if names is None else set(names), fallback=_as_text)
 
     def file_hashes(self) -> dict[str, str]:
         """The SHA-256 of each file that an argument names."""

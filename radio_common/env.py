@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     import torch
 
 RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}
-_ZERO = np.float64(0)
+ZERO = np.float64(0)
+"""TorchRL reads only NumPy scalars from an info, and adding this is the fastest way to make one."""
 
 
 def checked_action(action: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -39,8 +40,8 @@ class TaskHolder:
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"render_mode={render_mode!r}: expected None or 'rgb_array'")
         self.render_mode = render_mode
-        self.config = self.task_class.config_class.parse(kwargs)
-        self.task: Any = self.task_class(self.config)
+        self.task: Any = self.task_class(self.task_class.config_class.parse(kwargs))
+        self.config = self.task.config
         self.info_keys, self.telling_slots = self.task.info_keys, self.task.telling_slots
         low, high = (bound.astype(np.float32) for bound in self.task.observation_bounds)
         return gym.spaces.Box(low, high), gym.spaces.Box(-1, 1, (self.task.action_size,), np.float32)
@@ -99,8 +100,7 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, np.ndarray]):
         return checked_action(action, self._action_shape)
 
     def _info(self) -> dict[str, Any]:
-        # TorchRL reads only NumPy scalars from an info, and adding is the fastest way to make one.
-        return {key: _ZERO + value for key, value in zip(self.task.info_keys, self._figures)}  # noqa: B905
+        return {key: ZERO + value for key, value in zip(self.task.info_keys, self._figures)}  # noqa: B905
 
     def render(self) -> Any:
         return self._draw(self.episode, None, self._info()) if self.render_mode else None

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from radio_common.arrays import Array, namespace
+import numpy as np
+
+from radio_common.arrays import Array, like, namespace
 
 Harvester: TypeAlias = Callable[[Array], Array]
 
@@ -55,3 +57,32 @@ class Logistic:
         offset = math.exp(-self.steepness_per_w * self.midpoint_w)
         shift = math.log((offset + share) / (1 - share)) / self.steepness_per_w
         return max(output_w, self.midpoint_w + shift)
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """Straight lines between points. Nothing below the first, and the last output above the last."""
+
+    input_w: np.ndarray
+    output_w: np.ndarray
+
+    def __call__(self, input_w: Array) -> Array:
+        xp = namespace(input_w)
+        inputs, outputs = like(self.input_w, input_w), like(self.output_w, input_w)
+        held = xp.minimum(input_w, inputs[-1])
+        upper = xp.maximum(xp.searchsorted(inputs, held), 1)
+        slope = (outputs[upper] - outputs[upper - 1]) / (inputs[upper] - inputs[upper - 1])
+        return (input_w >= inputs[0]) * (outputs[upper - 1] + slope * (held - inputs[upper - 1]))
+
+    def least_input(self, output_w: float) -> float:
+        enough = self.output_w >= output_w
+        if not enough.any():
+            return math.inf
+        first = int(enough.argmax())
+        if not enough[first:].all():
+            raise ValueError(
+                f"The harvester's curve reaches {output_w:.4g} W and then falls below it again, so no least "
+                "input meets that threshold. Cut the curve at its peak, or change min_harvest_w"
+            )
+        rising = slice(max(first - 1, 0), first + 1)
+        return float(np.interp(output_w, self.output_w[rising], self.input_w[rising]))

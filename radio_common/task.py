@@ -52,6 +52,7 @@ class Task(ABC, Generic[ConfigT]):
 
     def __init__(self, config: ConfigT) -> None:
         self.config = config
+        self.harvest = config.harvest  # a curve's file is read now, so that its errors come at once
 
     def changed(self, **arguments: Any) -> Self:
         """The same task with some other arguments."""

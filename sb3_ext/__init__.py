@@ -8,10 +8,10 @@ from sb3_ext.apg.protocol import DifferentiableEnv, DifferentiableEpisodes
 from sb3_ext.beamforming.policy import BeamPolicy
 from sb3_ext.bench.api import evaluate, report, train
 from sb3_ext.bench.presets import preset, preset_names
-from sb3_ext.bench.runs import Run
-from sb3_ext.bench.sweeps import sweep
 from sb3_ext.bench.results import Result
 from sb3_ext.bench.rollout import AgentError
+from sb3_ext.bench.runs import Run
+from sb3_ext.bench.sweeps import sweep
 from sb3_ext.common.vec_env import BatchedVecEnv, make_batched_env
 from sb3_ext.lamddpg.lamddpg import LAMDDPG
 from sb3_ext.lamddpg.policies import LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
@@ -30,15 +30,15 @@ __all__ = [
     "LSTMSEPolicy",
     "PlainPolicy",
     "Result",
-    "SEPolicy",
-    "make_batched_env",
     "Run",
+    "SEPolicy",
     "evaluate",
-    "report",
-    "train",
+    "make_batched_env",
     "preset",
     "preset_names",
+    "report",
     "sweep",
+    "train",
 ]
 
 APG.policy_aliases["BeamPolicy"] = BeamPolicy

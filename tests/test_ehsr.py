@@ -64,7 +64,9 @@ def test_allocation_equals_brute_force(charge, harvest_w, sinr_per_w, spend, max
     surplus_j = gain_j - spend * (gain_j + loss_j)
     best_w = min(float(physics.best_power(np.array([harvest_w]), np.array([sinr_per_w]))[0]), max_power_w)
     share, power_w = physics.allocate(device, battery_j, harvest_w, best_w, surplus_j)
-    rate, harvested_j, consumed_j, _ = physics.settle(device, battery_j, harvest_w, sinr_per_w, share, power_w)
+    rate, harvested_j, consumed_j, _ = physics.settle(
+        device, battery_j, harvest_w, sinr_per_w, share, power_w
+    )
 
     shares = np.concatenate([np.logspace(-12, 0, 20_000), np.linspace(0, 1, 20_000)[1:]])
     energies = (1 - shares) * slot_s * harvest_w - surplus_j
@@ -80,7 +82,12 @@ def test_allocation_equals_brute_force(charge, harvest_w, sinr_per_w, spend, max
 @pytest.mark.parametrize("action_mode", ["surplus", "direct"])
 @pytest.mark.parametrize("harvester", ["linear", "saturating", "logistic", lambda x: 0.5 * x * (x > 1e-5)])
 def test_energy_balances_and_the_rate_follows_from_its_parts(harvester, action_mode):
-    arguments = {"harvester": harvester, "action_mode": action_mode, "slot_s": 0.5, "battery_capacity_j": 1e-3}
+    arguments = {
+        "harvester": harvester,
+        "action_mode": action_mode,
+        "slot_s": 0.5,
+        "battery_capacity_j": 1e-3,
+    }
     env = gym.make("EHSR-v0", fading="slot", **arguments)
     actions = 1.3 * random_actions(env, 100)
     info = play(env, lambda episode: actions[episode.slot])
@@ -89,7 +96,9 @@ def test_energy_balances_and_the_rate_follows_from_its_parts(harvester, action_m
     np.testing.assert_allclose(info["consumed_j"], share * 0.5 * power_w, atol=1e-17)
     np.testing.assert_allclose(info["harvested_j"], (1 - share) * 0.5 * env.config.harvest(info["gain_ps"]))
     np.testing.assert_allclose(info["battery_j"], np.minimum(before + info["surplus_j"], 1e-3), atol=1e-17)
-    np.testing.assert_allclose(info["rate"], share * np.log1p(power_w * info["gain_sb"] / (1e-14 + info["gain_pb"])))
+    np.testing.assert_allclose(
+        info["rate"], share * np.log1p(power_w * info["gain_sb"] / (1e-14 + info["gain_pb"]))
+    )
     assert (info["consumed_j"] <= before).all()
 
 
@@ -105,7 +114,10 @@ def test_the_optimum_is_attained_and_never_beaten(seed):
         "slot_s": rng.uniform(0.1, 2),
         "horizon": 40,
     }
-    env, direct = gym.make("EHSRDeadline-v0", **arguments), gym.make("EHSR-v0", action_mode="direct", **arguments)
+    env, direct = (
+        gym.make("EHSRDeadline-v0", **arguments),
+        gym.make("EHSR-v0", action_mode="direct", **arguments),
+    )
     env.reset(seed=seed)
     best = gym_ehsr.optimum(env).mean_rate
     for each in (env, direct):
@@ -138,8 +150,12 @@ def test_channels_ignore_actions_and_fixed_ones_ignore_the_seed():
     def gains(act, seed, **arguments):
         return play(gym.make("EHSR-v0", **arguments), act, seed)["gain_ps"]
 
-    assert not differ(gains(lambda _: [1], 1, fading="slot"), gains(Random().act, 1, fading="slot", action_mode="direct"))
-    assert not differ(gains(lambda _: [1], 1, fading="fixed"), gains(lambda _: [0], 2, fading="fixed", split="test"))
+    assert not differ(
+        gains(lambda _: [1], 1, fading="slot"), gains(Random().act, 1, fading="slot", action_mode="direct")
+    )
+    assert not differ(
+        gains(lambda _: [1], 1, fading="fixed"), gains(lambda _: [0], 2, fading="fixed", split="test")
+    )
 
 
 def test_logistic_harvester_stays_just_under_the_saturating_line():
@@ -198,4 +214,6 @@ CHANGES = {  # argument: (another value, the arguments that it depends on)
 @pytest.mark.parametrize("name", CHANGES)
 def test_every_argument_changes_something(name):
     value, base = CHANGES[name]
-    assert differ(trajectory(gym.make("EHSR-v0", **base)), trajectory(gym.make("EHSR-v0", **base, **{name: value})))
+    assert differ(
+        trajectory(gym.make("EHSR-v0", **base)), trajectory(gym.make("EHSR-v0", **base, **{name: value}))
+    )

@@ -26,15 +26,21 @@ def scaled(**sizes):
     return sizes | gym_iscpt.scaled_thresholds(**sizes)
 
 
-@pytest.mark.parametrize("solver", [solvers.sdr, solvers.upper_bound, solvers.zero_forcing, solvers.local_search, solvers.wmmse])
+@pytest.mark.parametrize(
+    "solver", [solvers.sdr, solvers.upper_bound, solvers.zero_forcing, solvers.local_search, solvers.wmmse]
+)
 def test_one_free_device_has_the_closed_form(solver):
     problem = begun(num_devices=1, **FREE).problem
-    assert solver(problem).mean_rate == pytest.approx(np.log2(1 + np.sum(abs(problem.channels) ** 2) / 3e-10), abs=1e-3)
+    assert solver(problem).mean_rate == pytest.approx(
+        np.log2(1 + np.sum(abs(problem.channels) ** 2) / 3e-10), abs=1e-3
+    )
 
 
 def test_one_free_device_with_phases_alone_has_the_closed_form():
     problem = begun(num_devices=1, **FREE).problem
-    assert solvers.phase_only(problem).mean_rate == pytest.approx(np.log2(1 + abs(problem.channels).sum() ** 2 / 64 / 3e-10))
+    assert solvers.phase_only(problem).mean_rate == pytest.approx(
+        np.log2(1 + abs(problem.channels).sum() ** 2 / 64 / 3e-10)
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -50,13 +56,28 @@ def test_reduced_equals_full_size(seed):
 def test_without_constraints_sdr_matches_wmmse(seed, power_dbm):
     problem = begun(seed, num_antennas=8, max_power_dbm=power_dbm, **FREE).problem
     rate = solvers.wmmse(problem).mean_rate
-    assert solvers.sdr(problem).mean_rate >= 0.995 * rate >= 0.995 * solvers.regularized_zf(problem).mean_rate - 1e-9
+    assert (
+        solvers.sdr(problem).mean_rate
+        >= 0.995 * rate
+        >= 0.995 * solvers.regularized_zf(problem).mean_rate - 1e-9
+    )
 
 
-SYSTEMS = [{}] * 6 + [
-    scaled(max_power_dbm=power, num_antennas=antennas, num_devices=devices)
-    for power, antennas, devices in [(0, 4, 1), (0, 256, 2), (40, 4, 3), (40, 256, 1), (10, 16, 5), (30, 8, 1)]
-] + [{"harvester": "logistic"}, {"harvester": "saturating", "saturation_w": 5e-7}]
+SYSTEMS = (
+    [{}] * 6
+    + [
+        scaled(max_power_dbm=power, num_antennas=antennas, num_devices=devices)
+        for power, antennas, devices in [
+            (0, 4, 1),
+            (0, 256, 2),
+            (40, 4, 3),
+            (40, 256, 1),
+            (10, 16, 5),
+            (30, 8, 1),
+        ]
+    ]
+    + [{"harvester": "logistic"}, {"harvester": "saturating", "saturation_w": 5e-7}]
+)
 
 
 @pytest.mark.parametrize(("seed", "arguments"), list(enumerate(SYSTEMS)))
@@ -64,7 +85,13 @@ def test_every_status_is_true_in_the_env(seed, arguments):
     env = begun(seed, **arguments)
     best, bound = solvers.sdr(env.problem), solvers.upper_bound(env.problem)
     assert best.status in ("solved", "infeasible")
-    others = (solvers.zero_forcing, solvers.local_search, solvers.phase_only, solvers.wmmse, solvers.maximum_ratio)
+    others = (
+        solvers.zero_forcing,
+        solvers.local_search,
+        solvers.phase_only,
+        solvers.wmmse,
+        solvers.maximum_ratio,
+    )
     for solution in [best, *(solver(env.problem) for solver in others)]:
         info = env.step(env.encode(solution.beams))[4]
         assert info["feasible"] == (solution.status == "solved")
@@ -106,7 +133,9 @@ def test_units_and_earlier_solves_change_nothing():
 def test_robust_beams_survive_errors_that_nominal_ones_do_not(arguments):
     def feasible(name):
         env = begun(**arguments)
-        seeds = [seed for seed in range(8) if solvers.sdr(begun(seed, **arguments).problem).status == "solved"]
+        seeds = [
+            seed for seed in range(8) if solvers.sdr(begun(seed, **arguments).problem).status == "solved"
+        ]
         return np.mean([play(env, BASELINES[name]().act, seed)["feasible"] for seed in seeds])
 
     assert feasible("sdr") >= 0.95 > feasible("nominal_sdr")
@@ -126,7 +155,9 @@ def test_a_solver_runs_again_only_for_a_new_channel(correlation, solves):
 
 
 def test_the_local_solvers_gradient_is_true():
-    design = Design.of(begun(num_antennas=6, num_devices=3, target_angle_std_deg=1, min_sinr_db=20).problem, True)
+    design = Design.of(
+        begun(num_antennas=6, num_devices=3, target_angle_std_deg=1, min_sinr_db=20).problem, True
+    )
     for shape, size in [(local._Free(design.whiteners()), 36), (local._ConstantModulus(3, 6), 21)]:
         lagrangian, x = local._Lagrangian(design, shape), np.random.default_rng(0).normal(size=size)
         numerical = approx_fprime(x, lambda y, f=lagrangian: f(y)[0], 1e-7)

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from gym_iscpt import physics
 from gym_iscpt.beams import unit
 from gym_iscpt.task import Problem
+from radio_common.harvesters import Linear
 
 # The share of slots that a robust design may lose to each cause. They add up to 5%.
 HARVEST_OUTAGE = 0.035
@@ -37,8 +38,9 @@ class Design:
     min_sensing: np.ndarray
 
     @classmethod
-    def of(cls, problem: Problem, robust: bool) -> "Design":
-        config, system = problem.config, physics.System.of(problem.config)
+    def of(cls, problem: Problem, robust: bool, eased_by: float = 0.0) -> "Design":
+        """``eased_by`` lowers every threshold by a share."""
+        config, system = problem.config, physics.System.of(problem.config).eased(eased_by)
         _check(problem)
         devices, antennas = problem.channels.shape
         leak_w = robust * config.csi_error_variance * problem.path_gains * system.max_power_w
@@ -46,6 +48,10 @@ class Design:
         # The leaked power's tail is at worst exponential; the received amplitude's is about normal.
         worst_noise_w = system.decoding_noise_w - math.log(SINR_OUTAGE / devices) * leak_w
         least_w = system.least_received_w()
+        if not eased_by and not isinstance(system.harvest, Linear):
+            least_w *= (
+                1 + physics.TOLERANCE
+            )  # on a steep curve, the env's tolerance covers no shortfall of input
         spare = -ndtri(HARVEST_OUTAGE / devices) * np.sqrt(leak_w / 2) * (least_w > 0)
         target = physics.target_vectors(_angles(problem, robust), antennas)
         if not system.min_fisher:
@@ -60,23 +66,16 @@ class Design:
             min_sensing=(1 + _RIPPLE * (len(target) > 1)) * system.min_fisher / (best_fisher + physics.TINY),
         )
 
-    def eased(self, share: float = physics.TOLERANCE) -> "Design":
-        """With every threshold lowered by a share."""
-        keep = 1 - share
-        return replace(
-            self,
-            min_sinr=self.min_sinr * keep,
-            min_received=self.min_received * keep,
-            min_sensing=self.min_sensing * keep,
-        )
-
     def reduced(self) -> tuple["Design", np.ndarray]:
         """The same design in an orthonormal basis (rows) of the only directions that matter."""
         vectors = np.concatenate([unit(self.channels), self.targets.reshape(-1, self.channels.shape[1])])
         _, strengths, basis = np.linalg.svd(vectors, full_matrices=False)
         basis = basis[strengths >= 1e-7 * strengths[0]]
+        return self.within(basis), basis
+
+    def within(self, basis: np.ndarray) -> "Design":
         adjoint = basis.conj().T
-        return replace(self, channels=self.channels @ adjoint, targets=self.targets @ adjoint), basis
+        return replace(self, channels=self.channels @ adjoint, targets=self.targets @ adjoint)
 
     def whiteners(self) -> np.ndarray:
         """T_k = (I + Σ_{j≠k} g_j g_jᴴ)^(−1/2), (K, n, n). With w_k = T_k·x_k, interference is of order 1."""
@@ -101,7 +100,9 @@ class Design:
         """The least ratio of what is achieved to what is required."""
         signal, interference = self.powers(beams)
         achieved = np.concatenate([signal, signal + interference, self.sensing(beams)])
-        required = np.concatenate([self.min_sinr * (interference + self.worst_noise), self.min_received, self.min_sensing])
+        required = np.concatenate(
+            [self.min_sinr * (interference + self.worst_noise), self.min_received, self.min_sensing]
+        )
         return float(np.min(achieved[required > 0] / required[required > 0], initial=np.inf))
 
     def met_by(self, beams: np.ndarray) -> bool:
@@ -111,15 +112,16 @@ class Design:
     @property
     def out_of_reach(self) -> bool:
         """Whether some constraint fails even with all the power to itself."""
-        eased, best = self.eased(), physics.energy(self.channels)
-        needed = np.maximum(eased.min_sinr * eased.worst_noise, eased.min_received)
-        return bool((needed > best).any() or (eased.min_sensing > 1).any())
+        needed = np.maximum(self.min_sinr * self.worst_noise, self.min_received)
+        return bool((needed > physics.energy(self.channels)).any() or (self.min_sensing > 1).any())
 
 
 def _check(problem: Problem) -> None:
     channels = problem.channels
     if channels.ndim != 2 or problem.path_gains.shape != channels.shape[:1]:
-        raise ValueError(f"Expected channels (K, Nt) and K path gains, got {channels.shape} and {problem.path_gains.shape}")
+        raise ValueError(
+            f"Expected channels (K, Nt) and K path gains, got {channels.shape} and {problem.path_gains.shape}"
+        )
     if not (np.isfinite(channels).all() and np.isfinite(problem.target_angle)):
         raise ValueError("The channels or the target's angle hold NaN or infinity")
     if len(dead := np.flatnonzero(~channels.any(axis=1))):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from gym_iscpt import beams as beam_math
-from gym_iscpt.physics import TINY, energy
+from gym_iscpt.physics import TINY, TOLERANCE, energy
 from gym_iscpt.solvers.design import Design
 from gym_iscpt.solvers.solution import Solution, conclude, full_power
 from gym_iscpt.task import Problem
@@ -107,7 +107,11 @@ class _Lagrangian:
         self.next_multipliers = pulls = np.maximum(self.multipliers - self.stiffness * margins, 0)
         value = np.log((1 + interference) / (1 + total)).sum() + pulls @ pulls / (2 * self.stiffness)
 
-        by_sinr, by_harvest, by_sensing = pulls[:count], pulls[count : 2 * count], pulls[2 * count :] / sensing
+        by_sinr, by_harvest, by_sensing = (
+            pulls[:count],
+            pulls[count : 2 * count],
+            pulls[2 * count :] / sensing,
+        )
         by_total = 1 / (1 + total) + by_harvest / total
         weights = np.tile(by_total - 1 / (1 + interference) - by_sinr / unwanted, (count, 1))
         np.fill_diagonal(weights, by_total + by_sinr / signal)
@@ -161,7 +165,9 @@ def _starting_beams(design: Design) -> np.ndarray:
     """Regularised zero forcing, with about the power that sensing needs turned to the target."""
     count = len(design.channels)
     steering = design.targets[len(design.targets) // 2, 0] if len(design.targets) else design.channels[0]
-    geometry = beam_math.Geometry(design.channels, steering, count / energy(design.channels) + beam_math.EXACT)
+    geometry = beam_math.Geometry(
+        design.channels, steering, count / energy(design.channels) + beam_math.EXACT
+    )
     share = min(design.min_sensing.max(initial=0), 0.9)
     sensing = beam_math.unit(abs(geometry.overlap) + 1e-9) * math.sqrt(share)
     return full_power(geometry.beams(np.full(count, math.sqrt((1 - share) / count)), sensing))
@@ -177,7 +183,7 @@ def local_search(problem: Problem, robust: bool = True) -> Solution:
     """A local optimum of ``sdr``'s problem, for when there are too many devices to wait for it."""
     whole = Design.of(problem, robust)
     design, basis = whole.reduced()
-    if design.out_of_reach:
+    if Design.of(problem, robust, TOLERANCE).out_of_reach:
         return conclude(problem, whole, _starting_beams(whole), "infeasible")
     return conclude(problem, whole, improve(design, _starting_beams(design)) @ basis, "failed")
 
@@ -186,7 +192,7 @@ def phase_only(problem: Problem, robust: bool = True) -> Solution:
     """The best constant-modulus beams that local search finds: what the Euler action can reach."""
     design = Design.of(problem, robust)
     shape = _ConstantModulus(*design.channels.shape)
-    if design.out_of_reach:
+    if Design.of(problem, robust, TOLERANCE).out_of_reach:
         return conclude(problem, design, shape.beams(shape.index(_starting_beams(design)))[0], "infeasible")
     starts = _shaken(_starting_beams(design), (0, 0.7))
     beams = _first_feasible(design, (_descend(design, shape, shape.index(start)) for start in starts))

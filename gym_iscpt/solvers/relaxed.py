@@ -1,12 +1,13 @@
 """The solvers that rest on the semidefinite relaxation."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from gym_iscpt.beams import Nulling, unit
-from gym_iscpt.physics import TOLERANCE, System
+from gym_iscpt.physics import TOLERANCE
 from gym_iscpt.solvers.classic import regularized_directions
 from gym_iscpt.solvers.design import Design
 from gym_iscpt.solvers.local import first_guess, improve
@@ -27,7 +28,11 @@ def sdr(problem: Problem, robust: bool = True, *, reduce: bool = True) -> Soluti
     """
     whole = Design.of(problem, robust)
     design, basis = whole.reduced() if reduce else (whole, np.eye(problem.channels.shape[1]))
-    beams, otherwise = _solve(design, _loosest(problem, design), guess_first=reduce)
+
+    def eased(share: float) -> Design:
+        return Design.of(problem, robust, share * TOLERANCE).within(basis)
+
+    beams, otherwise = _solve(design, eased, guess_first=reduce)
     return conclude(problem, whole, beams @ basis, otherwise)
 
 
@@ -36,14 +41,13 @@ def upper_bound(problem: Problem) -> Solution:
 
     It leaves out interference and CSI errors, so its own beams do not attain it.
     """
-    design, basis = Design.of(problem, robust=False).reduced()
-    loosest = _loosest(problem, design)
+    design, basis = Design.of(problem, robust=False, eased_by=TOLERANCE).reduced()
     scale = math.sqrt(problem.config.max_power_w)
     if not design.out_of_reach:
-        relaxation = Relaxation(loosest, design.whiteners())
+        relaxation = Relaxation(design, design.whiteners())
         if (found := relaxation.maximize_rate(None)) is not None:
             return Solution("solved", scale * full_power(relaxation.leading_beams()) @ basis, found[0])
-    status: Status = "infeasible" if _proven_infeasible(loosest) else "failed"
+    status: Status = "infeasible" if _proven_infeasible(design) else "failed"
     return Solution(status, scale * full_power(regularized_directions(design)) @ basis, math.nan)
 
 
@@ -59,15 +63,6 @@ def zero_forcing(problem: Problem, robust: bool = True) -> Solution:
             if beams is not None and attempt.met_by(beams):
                 return conclude(problem, design, beams, "violated")
     return conclude(problem, design, directions, "violated")
-
-
-def _loosest(problem: Problem, design: Design) -> Design:
-    """Eased by all that the env's tolerance allows. A curved harvester makes that more or less input."""
-    system = System.of(problem.config)
-    strict_w = system.least_received_w()
-    eased_w = replace(system, min_harvest_w=system.min_harvest_w * (1 - TOLERANCE)).least_received_w()
-    share = eased_w / strict_w if 0 < strict_w < math.inf else 1
-    return replace(design.eased(), min_received=design.min_received * share)
 
 
 def _proven_infeasible(loosest: Design) -> bool:
@@ -94,9 +89,9 @@ def _iterate(design: Design, frames: np.ndarray, guess: np.ndarray | None = None
     return beams
 
 
-def _solve(design: Design, loosest: Design, guess_first: bool) -> tuple[np.ndarray, Status]:
+def _solve(design: Design, eased: Callable[[float], Design], guess_first: bool) -> tuple[np.ndarray, Status]:
     """Beams, and the status if they turn out to miss a constraint."""
-    fallback = regularized_directions(design)
+    fallback, loosest = regularized_directions(design), eased(1)
     if loosest.out_of_reach:
         return fallback, "infeasible"
     guesses = [beams for beams in [first_guess(design)] if design.met_by(beams)] if guess_first else []
@@ -106,8 +101,7 @@ def _solve(design: Design, loosest: Design, guess_first: bool) -> tuple[np.ndarr
         if _proven_infeasible(loosest):
             return fallback, "infeasible"
         # The problem is on the edge, where only the tolerance leaves any room.
-        design = design.eased(0.8 * TOLERANCE)
-        beams = _iterate(design, frames)
+        beams = _iterate(eased(0.9), frames)
     if beams is None or not design.met_by(beams):
         beams = improve(design, fallback if beams is None else beams)
     return max([beams, *guesses], key=lambda each: (design.met_by(each), design.mean_rate(each))), "failed"

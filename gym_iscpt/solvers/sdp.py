@@ -37,7 +37,11 @@ class _Programme:
             floors = self.floors * margin
             found = [power <= 1, linear >= floors[: 2 * devices]]
             for angle in range(angles):
-                direct, slope, cross = echoes[4 * angle], echoes[4 * angle + 1], echoes[4 * angle + 2 : 4 * angle + 4]
+                direct, slope, cross = (
+                    echoes[4 * angle],
+                    echoes[4 * angle + 1],
+                    echoes[4 * angle + 2 : 4 * angle + 4],
+                )
                 # direct + slope − |cross|²/direct ≥ floor, as a rotated cone.
                 spare = direct + slope - floors[2 * devices + angle]
                 found.append(cp.SOC(direct + spare, cp.hstack([2 * cross, direct - spare])))
@@ -89,10 +93,14 @@ class Relaxation:
         slope = slope * (devices > 1)
         cross = _outer(direct, slope)
         echoes = np.stack([_outer(direct, direct), _outer(slope, slope), cross, 1j * cross], axis=1)
-        linear = np.concatenate([self._signal - design.min_sinr * self._interference, self._signal + self._interference])
+        linear = np.concatenate(
+            [self._signal - design.min_sinr * self._interference, self._signal + self._interference]
+        )
         floors = np.concatenate([design.min_sinr * design.worst_noise, design.min_received])
         scales = np.maximum(np.linalg.norm(linear, axis=1), floors) + 1e-12
-        self._limits = np.concatenate([linear / scales[:, None], _real_form(echoes.reshape(-1, devices, size, size))])
+        self._limits = np.concatenate(
+            [linear / scales[:, None], _real_form(echoes.reshape(-1, devices, size, size))]
+        )
         self._floors = np.concatenate([floors / scales, design.min_sensing])
 
     def maximize_rate(self, interference: np.ndarray | None) -> tuple[float, np.ndarray] | None:
@@ -128,7 +136,9 @@ class Relaxation:
 
     def _solve(self, problem: cp.Problem, wanted: np.ndarray, penalty: np.ndarray) -> bool:
         programme = self._programme
-        programme.readout.value = np.concatenate([self._power, penalty, wanted / self._strengths[:, None], self._limits])
+        programme.readout.value = np.concatenate(
+            [self._power, penalty, wanted / self._strengths[:, None], self._limits]
+        )
         programme.offsets.value = 1 / self._strengths
         programme.floors.value = self._floors
         for fraction in _STEP_FRACTIONS:

@@ -40,7 +40,11 @@ class GradientPolicy(BasePolicy):
 class APGMlpPolicy(GradientPolicy):
     """Standardised observations, hidden layers and a tanh."""
 
-    training_defaults: ClassVar[dict[str, Any]] = {"learning_rate": 2e-2, "batch_size": 64, "cost_weight": 0.0}
+    training_defaults: ClassVar[dict[str, Any]] = {
+        "learning_rate": 2e-2,
+        "batch_size": 64,
+        "cost_weight": 0.0,
+    }
 
     def __init__(
         self,
@@ -54,7 +58,9 @@ class APGMlpPolicy(GradientPolicy):
         self.activation_fn = activation_fn
         size = get_flattened_obs_dim(observation_space)
         self.standardizer = Standardizer(size)
-        layers = create_mlp(size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True)
+        layers = create_mlp(
+            size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True
+        )
         self.net = nn.Sequential(*layers)
 
     def adapt(self, observations: th.Tensor) -> None:

@@ -39,7 +39,9 @@ def _shared_network(weights: list[Array], features: Array) -> Array:
     xp = namespace(features)
     hidden = xp.tanh(features @ weights[0] + weights[1])
     for own, shared, bias in (weights[2:5], weights[5:8]):
-        hidden = hidden + xp.tanh(hidden @ own + (hidden.mean(-2) @ shared + bias)[..., None, :])
+        hidden = hidden + xp.tanh(
+            hidden @ own + (hidden.sum(-2) @ shared / hidden.shape[-2] + bias)[..., None, :]
+        )
     return hidden @ weights[8] + weights[9]
 
 
@@ -49,7 +51,9 @@ def _new_weights(inputs: int, width: int, outputs: int) -> nn.ParameterList:
 
     middle = [weight for _ in range(2) for weight in (matrix(width), matrix(width), th.zeros(width))]
     # A zero last layer starts training from plain zero forcing that just meets the thresholds.
-    return nn.ParameterList([matrix(inputs), th.zeros(width), *middle, th.zeros(width, outputs), th.zeros(outputs)])
+    return nn.ParameterList(
+        [matrix(inputs), th.zeros(width), *middle, th.zeros(width, outputs), th.zeros(outputs)]
+    )
 
 
 class BeamPolicy(GradientPolicy):
@@ -63,15 +67,21 @@ class BeamPolicy(GradientPolicy):
         "learning_rate": 3e-3,
         "batch_size": 256,
         "n_steps": 1,
-        "cost_weight": 100.0,
+        "cost_weight": 200.0,
     }
 
-    def __init__(self, observation_space: spaces.Space, action_space: spaces.Space, system: dict[str, Any], width: int = 48) -> None:
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        system: dict[str, Any],
+        width: int = 48,
+    ) -> None:
         super().__init__(observation_space, action_space)
         self.system, self.width = system, width
         self.composer = composer.Composer(ISCPTConfig.parse(system))
-        self.first = _new_weights(composer.FIRST_FEATURES, width, composer.FIRST_OUTPUTS)
-        self.second = _new_weights(composer.SECOND_FEATURES, width, composer.SECOND_OUTPUTS)
+        self.first = _new_weights(composer.FIRST_FEATURES, width, composer.PLAN_SIZE)
+        self.second = _new_weights(composer.SECOND_FEATURES, width, composer.PLAN_SIZE)
 
     @classmethod
     def kwargs_for(cls, env: Any) -> dict[str, Any]:
@@ -85,12 +95,16 @@ class BeamPolicy(GradientPolicy):
         return {"system": config.described(_SYSTEM_ARGUMENTS) | harvesting}
 
     def _act(self, observations: Array, first: list[Array], second: list[Array]) -> Array:
-        return self.composer.act(observations, partial(_shared_network, first), partial(_shared_network, second))
+        return self.composer.act(
+            observations, partial(_shared_network, first), partial(_shared_network, second)
+        )
 
     def forward(self, observations: th.Tensor) -> th.Tensor:
         return self._act(observations.float(), list(self.first.parameters()), list(self.second.parameters()))
 
-    def predict(self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False) -> tuple[np.ndarray, Any]:
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, Any]:
         """On the CPU this runs in NumPy, whose calls cost a fraction of torch's."""
         if self.device.type != "cpu" or not isinstance(observation, np.ndarray):
             return super().predict(observation, state, episode_start, deterministic)
@@ -102,4 +116,6 @@ class BeamPolicy(GradientPolicy):
         return actions if vectorized else actions[0], state
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("observation_space", "action_space", "system", "width")}
+        return {
+            name: getattr(self, name) for name in ("observation_space", "action_space", "system", "width")
+        }

@@ -74,6 +74,8 @@ def report(sources: Any, out: str | Path) -> Path:
 
     :param sources: one or a list of: sweep folders, run folders, result files, ``Result`` objects.
     """
-    from sb3_ext.bench.reporting.page import write_report  # matplotlib and SciPy's statistics are slow to load
+    from sb3_ext.bench.reporting.page import (
+        write_report,
+    )  # matplotlib and SciPy's statistics are slow to load
 
     return write_report([sources] if isinstance(sources, str | Path | Result | Run) else sources, Path(out))

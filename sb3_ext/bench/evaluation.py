@@ -1,6 +1,7 @@
 """Scoring any agent against the reference solver, on the same channels as every other agent."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -36,19 +37,25 @@ def score_agent(
         raise ValueError(f"env_kwargs names another split than {split!r}: pass it as evaluate(split=...)")
     played_kwargs = env_kwargs | {"split": split}
     task = make_task(env_id, played_kwargs)
-    player = as_player(agent, suite, task, batched, lambda: wrap(gym.make(env_id, **played_kwargs), wrappers))
-    stage = Stage(player, env_id, played_kwargs, wrappers)
-    rows = [pd.DataFrame(_rows(suite, task, seeds, stage.play(seeds))) for seeds in _batches(task, episodes)]
+    if isinstance(agent, str) and agent in suite.bounds:
+        stage, play = None, partial(suite.bound_record, agent, task)
+    else:
+        player = as_player(
+            agent, suite, task, batched, lambda: wrap(gym.make(env_id, **played_kwargs), wrappers)
+        )
+        stage = Stage(player, env_id, played_kwargs, wrappers)
+        play = partial(stage.play)
+    rows = [pd.DataFrame(_rows(suite, task, seeds, play(seeds))) for seeds in _batches(task, episodes)]
     return Result(
-        agent=player.name,
+        agent=player.name if stage else agent,
         env_id=env_id,
         env_kwargs=task.config.described(env_kwargs),
         split=split,
         reference=suite.reference,
-        uses=player.uses,
+        uses=player.uses if stage else "a bound, not a policy",
         seen_channels=task.config.seen_channels,
         episodes=pd.concat(rows, ignore_index=True),
-        decision_s=stage.agent_seconds / stage.decisions,
+        decision_s=stage.agent_seconds / stage.decisions if stage else 0.0,
     )
 
 
@@ -68,8 +75,7 @@ def _rows(suite: Suite, task: Task[Any], seeds: range, record: Record) -> dict[s
         "feasible_rate": rate * feasible,
         "reference_rate": reference_rate,
         "reference_feasible_rate": reference_rate * reference_feasible,
-        "reward": record["reward"],
-        **{key: record[key] for key in suite.figures},
+        **{key: record[key] for key in ("reward", *suite.figures) if key in record},
     }
     counted = solved | ~solved.any(axis=0)
     means = {name: np.mean(values, axis=0, where=counted) for name, values in by_slot.items()}

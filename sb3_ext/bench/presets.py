@@ -76,7 +76,9 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 @cache
 def _presets() -> dict[str, dict[str, Any]]:
     presets: dict[str, dict[str, Any]] = {}
-    for name, table in tomllib.loads(files("sb3_ext.bench").joinpath("presets.toml").read_text("utf-8")).items():
+    for name, table in tomllib.loads(
+        files("sb3_ext.bench").joinpath("presets.toml").read_text("utf-8")
+    ).items():
         presets[name] = merged(presets.get(table.pop("base", ""), {}), table)
     return presets
 
@@ -115,13 +117,28 @@ def checked(config: RunConfig) -> RunConfig:
     known = _parameters(config.algorithm)
     for name in config.arguments.keys() - known.keys():
         raise ValueError(unknown_name(f"argument of {config.algorithm}", name, known))
+    _check_policy_kwargs(config)
     if "split" in config.env_kwargs | config.train_env_kwargs:
         raise ValueError("A run sets split itself: it trains, validates and is tested on different channels")
     make_task(config.env, config.env_kwargs | config.train_env_kwargs)
     env_config = make_task(config.env, config.env_kwargs).config
-    if env_config.fingerprint() is None:
+    if callable(env_config.harvester) or isinstance(env_config.channels, np.ndarray):
         raise ValueError("A run folder stores its arguments as JSON: give arrays and curves as files")
     return config.model_copy(update={"env_kwargs": env_config.described(config.env_kwargs)})
+
+
+def _check_policy_kwargs(config: RunConfig) -> None:
+    aliases, name = ALGORITHMS[config.algorithm].policy_aliases, config.arguments.get("policy")
+    if name not in aliases:
+        raise ValueError(unknown_name("policy", str(name), aliases))
+    known: set[str] = set()
+    for each in aliases[name].__mro__:
+        parameters = inspect.signature(each).parameters
+        known |= parameters.keys()
+        if "kwargs" not in parameters:
+            break
+    for key in config.arguments.get("policy_kwargs", {}).keys() - known:
+        raise ValueError(unknown_name("policy argument", key, known - {"kwargs"}))
 
 
 def _parameters(algorithm: str) -> dict[str, inspect.Parameter]:

@@ -14,7 +14,7 @@ from gym_iscpt import scaled_thresholds
 from radio_common.files import file_hash
 from radio_common.settings import Settings, unknown_name
 from sb3_ext.bench.agents import baseline_names, is_factory
-from sb3_ext.bench.presets import ALGORITHMS, RunConfig, is_learner, merged, preset_names, read_toml, run_config
+from sb3_ext.bench.presets import ALGORITHMS, RunConfig, is_learner, merged, preset_names, run_config
 from sb3_ext.bench.storage import digest
 from sb3_ext.bench.suites import make_task, plain_id, suite_of
 
@@ -86,9 +86,8 @@ class Cell:
         return ", ".join([f"{self.name} on {self.env}", *details])
 
 
-def read_cells(path: str | Path) -> list[Cell]:
-    """Every cell of a study file, each checked. Data files are found relative to it."""
-    study = Study.parse(read_toml(path))
+def cells_of(study: Study, home: Path) -> list[Cell]:
+    """Every cell, each checked. Data files are found relative to ``home``."""
     names = [entry.name or entry.agent for entry in study.agents]
     for what, values in {"agent names": names, "seeds": study.seeds, "envs": study.env, **study.grid}.items():
         if not values or len(set(map(repr, values))) < len(values):
@@ -103,7 +102,7 @@ def read_cells(path: str | Path) -> list[Cell]:
         for env in study.env
         for values in itertools.product(*study.grid.values())
         for entry in study.agents
-        for cell in _cells(study, plain_id(env), dict(zip(study.grid, values, strict=True)), entry, Path(path).parent)
+        for cell in _cells(study, plain_id(env), dict(zip(study.grid, values, strict=True)), entry, home)
     ]
 
 
@@ -118,25 +117,47 @@ def _cells(study: Study, env: str, swept: dict[str, Any], entry: AgentEntry, hom
     config = make_task(env, env_kwargs).config
     runs: list[RunConfig | None] = [None]
     if is_learner(entry.agent):
-        shared = study.model_dump(include={"timesteps", "checkpoints", "validation_episodes"}, exclude_none=True)
+        shared = study.model_dump(
+            include={"timesteps", "checkpoints", "validation_episodes"}, exclude_none=True
+        )
         changes = merged(shared, entry.training)
-        runs = [run_config(entry.agent, env, seed=seed, env_kwargs=env_kwargs, **changes) for seed in study.seeds]
+        runs = [
+            run_config(entry.agent, env, seed=seed, env_kwargs=env_kwargs, **changes) for seed in study.seeds
+        ]
         assert runs[0]
-        runs[0].build(for_training=False)  # names inside policy_kwargs show only here
+        runs[0].build(for_training=False)  # the algorithm checks the values
     elif entry.training:
-        raise ValueError(f"The agent {entry.agent!r} does not train, so it takes no {', '.join(entry.training)}")
+        raise ValueError(
+            f"The agent {entry.agent!r} does not train, so it takes no {', '.join(entry.training)}"
+        )
     name = entry.name or entry.agent
-    what = [env, suite_of(env).reference, config.fingerprint(), study.episodes, entry.batched, _identity(entry.agent, env)]
+    what = [
+        env,
+        suite_of(env).reference,
+        config.fingerprint(),
+        study.episodes,
+        entry.batched,
+        _identity(entry.agent, env),
+    ]
     for run in runs:
         settings = run and run.model_dump(mode="json", exclude={"env_kwargs"})
         label = re.sub(r"[^A-Za-z0-9]+", "-", entry.agent).strip("-")[:40]
         cell_id = f"{label}-{digest([*what, settings])}"
-        yield Cell(name, entry.agent, env, point, swept, env_kwargs, study.episodes, entry.batched, run, cell_id)
+        yield Cell(
+            name, entry.agent, env, point, swept, env_kwargs, study.episodes, entry.batched, run, cell_id
+        )
 
 
 def _located(env_kwargs: Mapping[str, Any], home: Path) -> dict[str, Any]:
-    files = {key: home / value for key, value in env_kwargs.items() if isinstance(value, str) and Path(value).suffix}
-    return {**env_kwargs, **{key: str(path.resolve()) for key, path in files.items() if key in ("harvester", "channels")}}
+    files = {
+        key: home / value
+        for key, value in env_kwargs.items()
+        if isinstance(value, str) and Path(value).suffix
+    }
+    return {
+        **env_kwargs,
+        **{key: str(path.resolve()) for key, path in files.items() if key in ("harvester", "channels")},
+    }
 
 
 def _identity(agent: str, env: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -24,18 +25,19 @@ def _optimum(task: EHSRTask, seed: int) -> np.ndarray:
     return np.array([[plan_episodes(task.start(streams.as_keys([seed])))[0].mean_rate, 1.0]])
 
 
-def _sdr(task: ISCPTTask, seed: int) -> np.ndarray:
-    from gym_iscpt.solvers import sdr
+def _solver_slots(task: ISCPTTask, seed: int, name: str, replay: bool) -> np.ndarray:
+    from gym_iscpt import solvers
 
     task = task.changed(action_mode="digital")
     episode = task.start(streams.as_keys([seed]), backend=SINGLE)
     scene, slots = None, []
     while not episode.done:
         if episode.scene is not scene:
-            scene, solution = episode.scene, sdr(episode.problem())
+            scene, solution = episode.scene, getattr(solvers, name)(episode.problem())
             action = task.encode(solution.beams).astype(float)
         info = dict(zip(task.info_keys, episode.play(action)[1], strict=True))
-        slots.append((info["mean_rate"], info["feasible"]) if solution.status == "solved" else (np.nan, np.nan))
+        earned = (info["mean_rate"], info["feasible"]) if replay else (solution.mean_rate, 1.0)
+        slots.append(earned if solution.status == "solved" else (np.nan, np.nan))
     return np.array(slots)
 
 
@@ -47,6 +49,8 @@ class Suite:
     """Its name and version. Raise the version whenever its answers change: the cache is keyed by it."""
     play_reference: Callable[[Any, int], np.ndarray]
     """(slots or 1, 2): its rate and feasibility in an episode, NaN where it has no solution."""
+    bounds: Mapping[str, Callable[[Any, int], np.ndarray]]
+    """The same for figures that no policy attains, but that tables show beside the agents."""
     agent_only: tuple[str, ...]
     """Arguments that the reference does not depend on."""
     rate_key: str
@@ -57,8 +61,13 @@ class Suite:
     def references(self, task: Task[Any], seeds: range) -> np.ndarray:
         """(slots, episodes, 2)."""
         cache = Cache(self._key(self.reference, task, self.agent_only))
-        played = [cache.get(str(seed), lambda seed=seed: self.play_reference(task, seed)) for seed in seeds]  # type: ignore[misc]
+        played = [cache.get(str(seed), partial(self.play_reference, task, seed)) for seed in seeds]
         return np.broadcast_to(np.stack(played, axis=1), (task.config.horizon, len(seeds), 2))
+
+    def bound_record(self, name: str, task: Task[Any], seeds: range) -> dict[str, np.ndarray]:
+        """A bound, in the form of what an agent would have played."""
+        rate, feasible = np.nan_to_num([self.bounds[name](task, seed) for seed in seeds]).T
+        return {self.rate_key: rate, "feasible": feasible}
 
     def rate_and_feasible(self, info: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         rate = info[self.rate_key]
@@ -88,6 +97,7 @@ SUITES = {
         task_class=EHSRTask,
         reference="optimum-1",
         play_reference=_optimum,
+        bounds={},
         agent_only=("action_mode", "action_scale", "observe_time", "report_delay", "report_loss"),
         rate_key="rate",
         rate_unit="nats per channel use",
@@ -97,7 +107,8 @@ SUITES = {
         package="gym_iscpt",
         task_class=ISCPTTask,
         reference="sdr-1",
-        play_reference=_sdr,
+        play_reference=partial(_solver_slots, name="sdr", replay=True),
+        bounds={"upper_bound": partial(_solver_slots, name="upper_bound", replay=False)},
         agent_only=("action_mode", "sinr_penalty", "harvest_penalty", "sensing_penalty"),
         rate_key="mean_rate",
         rate_unit="bit/s/Hz a device",

@@ -7,8 +7,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
+from sb3_ext.bench.presets import read_toml
 from sb3_ext.bench.storage import write_json
-from sb3_ext.bench.study import read_cells
+from sb3_ext.bench.study import Study, cells_of
 from sb3_ext.bench.workers import RESULT, run_locally, run_on_dask
 
 SWEEP_FORMAT = 1
@@ -32,17 +33,38 @@ def sweep(
     """Run a TOML study on ``workers`` local cores (default: all), or on the Dask cluster at ``scheduler``."""
     if workers is not None and (workers < 1 or scheduler):
         raise ValueError(f"workers={workers}: expected at least 1, and no scheduler")
-    cells, out = read_cells(study), Path(out).resolve()
+    settings = Study.parse(read_toml(study))
+    cells, out = cells_of(settings, Path(study).parent), Path(out).resolve()
     root = out / "cells"
     root.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / ".lock", timeout=5):
-            index = [{"id": cell.id, "name": cell.name, "label": str(cell), "point": cell.point, "swept": list(cell.swept)} for cell in cells]
-            write_json(out / "sweep.json", {"format": SWEEP_FORMAT, "cells": index})
-            missing = list({cell.id: cell for cell in cells if not (root / cell.id / RESULT).exists()}.values())
-            missing.sort(key=lambda cell: cell.run is None)  # long cells first, so that the cores end together
+            index = [
+                {
+                    "id": cell.id,
+                    "name": cell.name,
+                    "label": str(cell),
+                    "point": cell.point,
+                    "swept": list(cell.swept),
+                }
+                for cell in cells
+            ]
+            write_json(
+                out / "sweep.json",
+                {"format": SWEEP_FORMAT, "scale_thresholds": settings.scale_thresholds, "cells": index},
+            )
+            missing = list(
+                {cell.id: cell for cell in cells if not (root / cell.id / RESULT).exists()}.values()
+            )
+            missing.sort(
+                key=lambda cell: cell.run is None
+            )  # long cells first, so that the cores end together
             cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-            outcomes = run_on_dask(missing, root, scheduler) if scheduler else run_locally(missing, root, workers or cores)
+            outcomes = (
+                run_on_dask(missing, root, scheduler)
+                if scheduler
+                else run_locally(missing, root, workers or cores)
+            )
             shown = tqdm(outcomes, total=len(missing), disable=not progress_bar, unit="cell")
             failures = {str(cell): error for cell, error in shown if error}
     except Timeout:

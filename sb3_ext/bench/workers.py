@@ -39,7 +39,9 @@ def run_cell(cell: Cell, folder: Path) -> None:
         with threadpool_limits(1):
             if cell.run is None:
                 np.random.seed(0)  # an agent that draws from it scores the same on any worker
-                result = score_agent(cell.agent, cell.env, cell.env_kwargs, episodes=cell.episodes, batched=cell.batched)
+                result = score_agent(
+                    cell.agent, cell.env, cell.env_kwargs, episodes=cell.episodes, batched=cell.batched
+                )
             else:
                 home = folder / "run"
                 finished = (home / "run.json").exists() and Run.open(home).finished

@@ -59,22 +59,22 @@ class LAMDDPG(OffPolicyAlgorithm):
         self,
         policy: str | type[PlainPolicy] = "MlpPolicy",
         env: GymEnv | str | None = None,
-        learning_rate: float | Schedule = 3e-4,
-        critic_learning_rate: float | Schedule = 3e-3,
+        learning_rate: float | Schedule = 5e-4,
+        critic_learning_rate: float | Schedule = 5e-3,
         anneal: bool = True,
         buffer_size: int = 100_000,
-        learning_starts: int = 1000,
+        learning_starts: int = 500,
         batch_size: int = 256,
         window: int = 8,
         tau: float = 0.1,
-        gamma: float = 0.985,
+        gamma: float = 0.98,
         dueling: bool = True,
-        episodic: bool = True,
+        episodic: bool = False,
         train_freq: int | tuple[int, str] = 8,
         gradient_steps: int | None = None,
         action_noise: ActionNoise | None = None,
         noise_std: float = 0.6,
-        final_noise_std: float = 0.5,
+        final_noise_std: float = 0.55,
         noise_decay: float = 0.9999,
         noise_memory: float = 0.0,
         raw_actions: bool = True,
@@ -104,7 +104,15 @@ class LAMDDPG(OffPolicyAlgorithm):
             train_freq,
             gradient_steps or 0,
             action_noise=copy.deepcopy(action_noise),
-            policy_kwargs={"n_critics": 1, "activation_fn": th.nn.SiLU, "optimizer_kwargs": {"fused": True}, **(policy_kwargs or {}), "window": window, "dueling": dueling, "timed": episodic},
+            policy_kwargs={
+                "n_critics": 1,
+                "activation_fn": th.nn.SiLU,
+                "optimizer_kwargs": {"fused": True},
+                **(policy_kwargs or {}),
+                "window": window,
+                "dueling": dueling,
+                "timed": episodic,
+            },
             stats_window_size=stats_window_size,
             tensorboard_log=tensorboard_log,
             verbose=verbose,
@@ -141,7 +149,10 @@ class LAMDDPG(OffPolicyAlgorithm):
         self.actor, self.critic = self.policy.actor, self.policy.critic
         self._actor_weights = list(self.actor.parameters())
         self._critic_weights = list(self.critic.parameters())
-        self._target_weights = [*self.policy.actor_target.parameters(), *self.policy.critic_target.parameters()]
+        self._target_weights = [
+            *self.policy.actor_target.parameters(),
+            *self.policy.critic_target.parameters(),
+        ]
 
     def learn(
         self,
@@ -155,7 +166,9 @@ class LAMDDPG(OffPolicyAlgorithm):
         if reset_num_timesteps or self._last_obs is None:
             self._history, self._noise = None, 0.0
             self.replay_buffer.begin_episodes()
-        return super().learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar)
+        return super().learn(
+            total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar
+        )
 
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
@@ -196,7 +209,9 @@ class LAMDDPG(OffPolicyAlgorithm):
             own_values = self.critic.values(states, self._for_critic(raw))
 
             # The critic moves towards the Bellman target [29, 30].
-            replayed = batch.actions.atanh().clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else batch.actions
+            replayed = (
+                batch.actions.atanh().clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else batch.actions
+            )
             values = self.critic.values(states, replayed)
             if self.policy.dueling:
                 state_value = self._state_value(self.critic, states)
@@ -228,7 +243,10 @@ class LAMDDPG(OffPolicyAlgorithm):
         scale = max(1 - self.gamma, 0.01) ** -0.5
         if not self.policy.timed:
             return scale * critic.state_value(states)
-        left, decay = (1 - states[..., -1:]) / 2, max(1 - self.gamma, 1e-6) * self.replay_buffer.longest_episode
+        left, decay = (
+            (1 - states[..., -1:]) / 2,
+            max(1 - self.gamma, 1e-6) * self.replay_buffer.longest_episode,
+        )
         return scale / math.expm1(-decay) * th.expm1(-decay * left) * critic.state_value(states)
 
     @th.no_grad()
@@ -271,7 +289,14 @@ class LAMDDPG(OffPolicyAlgorithm):
             self.logger.record(f"train/{name}_learning_rate", value)
 
     def _excluded_save_params(self) -> list[str]:
-        derived = ["actor", "critic", "replay_buffer_class", "_actor_weights", "_critic_weights", "_target_weights"]
+        derived = [
+            "actor",
+            "critic",
+            "replay_buffer_class",
+            "_actor_weights",
+            "_critic_weights",
+            "_target_weights",
+        ]
         return super()._excluded_save_params() + derived
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:

@@ -35,7 +35,13 @@ class SqueezeExcitation(nn.Module):
 class _FrameReader(BaseModel):
     features_extractor: BaseFeaturesExtractor
 
-    def __init__(self, observation_space: spaces.Box, action_space: spaces.Space, standardizer: Standardizer, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        observation_space: spaces.Box,
+        action_space: spaces.Space,
+        standardizer: Standardizer,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(observation_space, action_space, **kwargs)
         self.standardizer = standardizer
         self.frame_shape = observation_space.shape
@@ -60,13 +66,20 @@ class Actor(_FrameReader):
     """
 
     def __init__(
-        self, *args: Any, net_arch: list[int], activation_fn: type[nn.Module], lstm_size: int, stack: int, **kwargs: Any
+        self,
+        *args: Any,
+        net_arch: list[int],
+        activation_fn: type[nn.Module],
+        lstm_size: int,
+        tanh_layer: bool,
+        stack: int,
+        **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
         self.lstm = nn.LSTM(self.frame_dim, lstm_size, batch_first=True) if lstm_size else None
         self.stack = stack
         layers = create_mlp(lstm_size or self.frame_dim * stack, self.action_dim, net_arch, activation_fn)
-        if lstm_size and len(net_arch) > 1:
+        if tanh_layer and len(net_arch) > 1:
             layers[-2] = nn.Tanh()
         self.head = nn.Sequential(*layers)
 

@@ -30,6 +30,8 @@ class PlainPolicy(TD3Policy):
     """Neither LSTM nor gate: the paper's DDPG baseline. Its subclasses switch them on.
 
     :param lstm_size: the LSTM's units.
+    :param tanh_layer: the actor's last hidden layer is tanh, as in the paper, rather than ``activation_fn``.
+    :param critic_history: the critic sees the frames that the actor remembers. The paper's sees only the last.
     :param pooled_gate: let the gate see only the mean of the critic's features.
     :param n_stack: the frames in a stacked observation. Under SB3's algorithms, the default is the first
         axis of a 2-D observation (``FrameStackObservation``); give it for ``VecFrameStack``.
@@ -53,7 +55,9 @@ class PlainPolicy(TD3Policy):
         lr_schedule: Schedule,
         net_arch: list[int] | dict[str, list[int]] | None = None,
         lstm_size: int = 64,
+        tanh_layer: bool = True,
         pooled_gate: bool = False,
+        critic_history: bool = True,
         n_stack: int | None = None,
         window: int | None = None,
         dueling: bool = False,
@@ -72,7 +76,9 @@ class PlainPolicy(TD3Policy):
         self.window = window
         self.remembered = (window or 1) if self.has_lstm else 1
         self.lstm_size = lstm_size
+        self.tanh_layer = tanh_layer
         self.pooled_gate = pooled_gate
+        self.critic_history = critic_history
         self.dueling = dueling
         self.timed = timed
         net_arch = [64, 64] if net_arch is None else net_arch
@@ -93,22 +99,45 @@ class PlainPolicy(TD3Policy):
             features_extractor=self.make_features_extractor(),
             normalize_images=self.normalize_images,
             activation_fn=self.activation_fn,
-            stack=self.n_stack * self.remembered,
             **kwargs,
         ).to(self.device)
 
     def make_actor(self, features_extractor: BaseFeaturesExtractor | None = None) -> Any:
         net_arch = get_actor_critic_arch(self.net_arch)[0]
-        return self._make(Actor, net_arch=net_arch, lstm_size=self.lstm_size * self.has_lstm)
+        return self._make(
+            Actor,
+            net_arch=net_arch,
+            lstm_size=self.lstm_size * self.has_lstm,
+            tanh_layer=self.tanh_layer,
+            stack=self.n_stack,
+        )
 
     def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> Any:
         net_arch = get_actor_critic_arch(self.net_arch)[1]
         gate = ("pooled" if self.pooled_gate else "features") if self.has_gate else None
-        return self._make(Critic, net_arch=net_arch, gate=gate, n_critics=self.critic_kwargs["n_critics"], dueling=self.dueling, timed=self.timed)
+        stack = self.n_stack * self.remembered if self.critic_history else 1
+        return self._make(
+            Critic,
+            net_arch=net_arch,
+            stack=stack,
+            gate=gate,
+            n_critics=self.critic_kwargs["n_critics"],
+            dueling=self.dueling,
+            timed=self.timed,
+        )
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("lstm_size", "pooled_gate", "n_stack", "window", "dueling", "timed")}
-        return super()._get_constructor_parameters() | own
+        own = (
+            "lstm_size",
+            "tanh_layer",
+            "pooled_gate",
+            "critic_history",
+            "n_stack",
+            "window",
+            "dueling",
+            "timed",
+        )
+        return super()._get_constructor_parameters() | {name: getattr(self, name) for name in own}
 
     def set_training_mode(self, mode: bool) -> None:
         if mode != self.training:  # SB3 calls this at every step, and it walks every module

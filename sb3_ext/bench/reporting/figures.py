@@ -67,17 +67,25 @@ def _slices(groups: Sequence[Group]) -> dict[tuple[str, str], list[int]]:
 
 def _look(agent: str, agents: list[str]) -> dict[str, Any]:
     index = agents.index(agent)
-    return {"color": mpl.colormaps["tab10"](index % 10), "marker": _MARKERS[index % len(_MARKERS)], "markersize": 4}
+    return {
+        "color": mpl.colormaps["tab10"](index % 10),
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "markersize": 4,
+    }
 
 
 def _band(axes: Axes, x: Any, rows: pd.DataFrame, name: str, scale: float, look: dict[str, Any]) -> Any:
-    axes.fill_between(x, scale * rows[f"{name}_low"], scale * rows[f"{name}_high"], color=look["color"], alpha=0.2, lw=0)
+    axes.fill_between(
+        x, scale * rows[f"{name}_low"], scale * rows[f"{name}_high"], color=look["color"], alpha=0.2, lw=0
+    )
     return axes.plot(x, scale * rows[name], **look)[0]
 
 
 def _finish(figure: Figure, title: str, lines: dict[str, Any]) -> Figure:
     figure.suptitle(title)
-    legend = figure.legend(list(lines.values()), ["agent"] * len(lines), loc="outside right center", frameon=False)
+    legend = figure.legend(
+        list(lines.values()), ["agent"] * len(lines), loc="outside right center", frameon=False
+    )
     for text, name in zip(legend.get_texts(), lines, strict=True):
         text.set_text(name)  # set late, since a legend drops labels that begin with an underscore
     return figure
@@ -89,7 +97,13 @@ def _bars(title: str, rows: pd.DataFrame, agents: list[str]) -> Plot:
     ranked = rows.sort_values("score")
     errors = 100 * (ranked["score_high"] - ranked["score"]).fillna(0)
     colours = [_look(agent, agents)["color"] for agent in ranked["agent"]]
-    bars = axes.barh(range(len(ranked)), 100 * ranked["score"], xerr=errors, color=colours, tick_label=list(ranked["agent"]))
+    bars = axes.barh(
+        range(len(ranked)),
+        100 * ranked["score"],
+        xerr=errors,
+        color=colours,
+        tick_label=list(ranked["agent"]),
+    )
     axes.bar_label(bars, fmt="%.1f", padding=3)
     axes.margins(x=0.1)
     return Plot("scores", title, figure, rows)
@@ -118,8 +132,15 @@ def _log_x(axes: Axes) -> None:
 def _sweep(title: str, argument: str, rows: pd.DataFrame, agents: list[str]) -> Plot:
     figure = Figure(figsize=(8, 3.2), layout="constrained")
     numeric = pd.api.types.is_numeric_dtype(rows[argument]) and not pd.api.types.is_bool_dtype(rows[argument])
-    ordered = rows.sort_values(argument) if numeric and rows[argument].notna().all() else rows.assign(**{argument: rows[argument].map(str)})
-    panels = [("mean_rate", 1, f"Rate ({suite_of(rows['env'].iloc[0]).rate_unit})"), ("score", 100, "Score (% of the reference)")]
+    ordered = (
+        rows.sort_values(argument)
+        if numeric and rows[argument].notna().all()
+        else rows.assign(**{argument: rows[argument].map(str)})
+    )
+    panels = [
+        ("mean_rate", 1, f"Rate ({suite_of(rows['env'].iloc[0]).rate_unit})"),
+        ("score", 100, "Score (% of the reference)"),
+    ]
     for axes, (name, scale, label) in zip(figure.subplots(1, 2), panels, strict=True):
         lines = {
             agent: _band(axes, each[argument].to_numpy(), each, name, scale, _look(agent, agents))

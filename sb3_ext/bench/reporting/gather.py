@@ -50,7 +50,7 @@ def _own_entry(result: Result, run: Run | None = None) -> Entry:
     return Entry(result, {k: v for k, v in result.env_kwargs.items() if k not in ignored}, run=run)
 
 
-def _entries(source: Any, missing: list[str]) -> Iterator[Entry]:
+def _entries(source: Any, remarks: list[str]) -> Iterator[Entry]:
     if isinstance(source, Result):
         yield _own_entry(source)
     elif isinstance(source, Run) or is_run_folder(source):
@@ -59,13 +59,22 @@ def _entries(source: Any, missing: list[str]) -> Iterator[Entry]:
     elif (Path(source) / "sweep.json").is_file():
         index = read_json(Path(source) / "sweep.json")
         check_format(f"sweep ({source})", index.get("format"), SWEEP_FORMAT)
+        if index["scale_thresholds"]:
+            remarks.append(
+                "The thresholds are scaled to each power, number of antennas and number of devices."
+            )
         for cell in index["cells"]:
             folder = Path(source) / "cells" / Path(cell["id"]).name
             if not (folder / RESULT).exists():
-                missing.append(cell["label"])
+                remarks.append(f"{cell['label']} failed or has not run.")
                 continue
             result = replace(Result.load(folder / RESULT), agent=cell["name"])
-            yield Entry(result, cell["point"], cell["swept"], Run.open(folder / "run") if is_run_folder(folder / "run") else None)
+            yield Entry(
+                result,
+                cell["point"],
+                cell["swept"],
+                Run.open(folder / "run") if is_run_folder(folder / "run") else None,
+            )
     elif Path(source).is_file():
         yield _own_entry(Result.load(source))
     else:
@@ -77,9 +86,9 @@ def _text(value: Any) -> str:
 
 
 def gather(sources: Iterable[Any]) -> tuple[list[Group], list[str]]:
-    """The groups, and the cells of sweeps that have no result."""
-    missing: list[str] = []
-    entries = [entry for source in sources for entry in _entries(source, missing)]
+    """The groups, and what a reader must know of them."""
+    remarks: list[str] = []
+    entries = [entry for source in sources for entry in _entries(source, remarks)]
     if not entries:
         raise ValueError("There are no results to report")
     groups: dict[str, Group] = {}
@@ -94,12 +103,16 @@ def gather(sources: Iterable[Any]) -> tuple[list[Group], list[str]]:
         group.curves += [entry.run.curve] if entry.run else []
     for env_id in {group.env_id for group in groups.values()}:
         _name_settings([group for group in groups.values() if group.env_id == env_id])
-    return list(groups.values()), missing
+    return list(groups.values()), remarks
 
 
 def _check_repeat(group: Group, result: Result) -> None:
     for other in group.results:
-        same_terms = (len(other.episodes), other.reference, other.timesteps) == (len(result.episodes), result.reference, result.timesteps)
+        same_terms = (len(other.episodes), other.reference, other.timesteps) == (
+            len(result.episodes),
+            result.reference,
+            result.timesteps,
+        )
         if not same_terms or (result.seed is not None and other.seed == result.seed):
             raise ValueError(
                 f"Two results for {result.agent!r} on {result.env_id} are not repeats of one experiment: they "

@@ -26,12 +26,11 @@ def write_report(sources: Iterable[Any], out: Path) -> Path:
     ours = page.is_file() and page.read_text(encoding="utf-8").startswith(_HEADING)
     if out.exists() and any(out.iterdir()) and not ours:
         raise FileExistsError(f"{out} holds files that are not a report. Choose another folder")
-    groups, missing = gather(sources)
+    groups, remarks = gather(sources)
     out.mkdir(parents=True, exist_ok=True)
     page.write_text(_HEADING, encoding="utf-8")
     parts = [_HEADING, f"Problems: {text.markdown_text('; '.join(tables.by_problem(groups)))}.\n"]
-    if missing:
-        parts += ["These cells failed or have not run:\n", "".join(f"- {text.markdown_text(cell)}\n" for cell in missing)]
+    parts += ["".join(f"- {text.markdown_text(remark)}\n" for remark in remarks)] * bool(remarks)
     scores, comparisons, timings = tables.scores(groups), tables.comparisons(groups), tables.timings(groups)
     parts += _table(out, "scores", _SCORES, scores, text.shown_scores(scores))
     text.write_csv(tables.episodes(groups), out / "episodes.csv")
@@ -43,7 +42,9 @@ def write_report(sources: Iterable[Any], out: Path) -> Path:
             name = f"{plot.kind}-{counts[plot.kind]}"
             plot.save(out / name)
             text.write_csv(plot.rows, out / f"{name}.csv")
-            parts.append(f"![{text.markdown_text(plot.title)}]({name}.png)\n\n[PDF]({name}.pdf), [CSV]({name}.csv)\n")
+            parts.append(
+                f"![{text.markdown_text(plot.title)}]({name}.png)\n\n[PDF]({name}.pdf), [CSV]({name}.csv)\n"
+            )
     if len(comparisons):
         parts += _table(out, "comparisons", _COMPARISONS, comparisons, text.shown_comparisons(comparisons))
     parts += _table(out, "timings", _TIMINGS, timings, text.shown_timings(timings))
@@ -55,4 +56,9 @@ def _table(out: Path, name: str, caption: str, data: pd.DataFrame, shown: pd.Dat
     text.write_csv(data, out / f"{name}.csv")
     (out / f"{name}.md").write_text(text.markdown(shown), encoding="utf-8")
     (out / f"{name}.tex").write_text(text.latex(shown), encoding="utf-8")
-    return [f"## {name.capitalize()}\n", f"{caption}\n", text.markdown(shown), f"[LaTeX]({name}.tex), [CSV]({name}.csv)\n"]
+    return [
+        f"## {name.capitalize()}\n",
+        f"{caption}\n",
+        text.markdown(shown),
+        f"[LaTeX]({name}.tex), [CSV]({name}.csv)\n",
+    ]

@@ -26,10 +26,16 @@ def iqm_interval(values: np.ndarray) -> tuple[float, float]:
     if len(values) < 2 or not np.isfinite(values).all():
         return _NONE
     rng = np.random.default_rng(0)
-    return tuple(stats.bootstrap((np.sort(values),), iqm, n_resamples=2000, method="percentile", rng=rng).confidence_interval)
+    return tuple(
+        stats.bootstrap(
+            (np.sort(values),), iqm, n_resamples=2000, method="percentile", rng=rng
+        ).confidence_interval
+    )
 
 
-def paired_difference(first: np.ndarray, second: np.ndarray, reference: np.ndarray) -> tuple[float, float, float]:
+def paired_difference(
+    first: np.ndarray, second: np.ndarray, reference: np.ndarray
+) -> tuple[float, float, float]:
     """The difference of two scores and its interval, from sums of shape (seeds, episodes).
 
     Episodes are paired, since both agents met the same ones; seeds are not. The three variances add up,

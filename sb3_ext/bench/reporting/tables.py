@@ -32,7 +32,12 @@ def scores(groups: Sequence[Group]) -> pd.DataFrame:
             _identity(group)
             | {"seeds": len(by_seed), "timesteps": first.timesteps}
             | _spread("score", by_seed)
-            | {"median": np.median(by_seed), "iqm": float(stats.iqm(by_seed)), "iqm_low": low, "iqm_high": high}
+            | {
+                "median": np.median(by_seed),
+                "iqm": float(stats.iqm(by_seed)),
+                "iqm_low": low,
+                "iqm_high": high,
+            }
             | _spread("mean_rate", summaries["mean_rate"].to_numpy())
             | summaries[["feasible", "reference_rate", *violations]].mean().to_dict()
             | {key: first.summary[key] for key in ("episodes", "unsolved")}
@@ -75,7 +80,9 @@ def comparisons(groups: Sequence[Group]) -> pd.DataFrame:
 
 def curves(groups: Sequence[Group]) -> pd.DataFrame:
     return pd.DataFrame(
-        _identity(group) | {"timesteps": timesteps, "seeds": len(points)} | _spread("score", points["score"].to_numpy())
+        _identity(group)
+        | {"timesteps": timesteps, "seeds": len(points)}
+        | _spread("score", points["score"].to_numpy())
         for group in groups
         if group.curves
         for timesteps, points in pd.concat(group.curves).groupby("timesteps")
@@ -83,7 +90,11 @@ def curves(groups: Sequence[Group]) -> pd.DataFrame:
 
 
 def episodes(groups: Sequence[Group]) -> pd.DataFrame:
-    frames = [result.episodes.assign(**_identity(group), seed=result.seed) for group in groups for result in group.results]
+    frames = [
+        result.episodes.assign(**_identity(group), seed=result.seed)
+        for group in groups
+        for result in group.results
+    ]
     table = pd.concat(frames, ignore_index=True)
     leading = ["env", "setting", "agent", "seed"]
     return table[leading + [name for name in table if name not in leading]]

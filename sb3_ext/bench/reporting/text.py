@@ -43,7 +43,14 @@ def markdown(table: pd.DataFrame) -> str:
 def latex(table: pd.DataFrame) -> str:
     """A ``tabular`` that needs the booktabs package."""
     header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [table.columns, *table.to_numpy()])
-    lines = [rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    lines = [
+        rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+    ]
     return "\n".join([*lines, r"\end{tabular}", ""])
 
 
@@ -80,7 +87,9 @@ def shown_scores(scores: pd.DataFrame) -> pd.DataFrame:
             "Feasible (%)": _number(row["feasible"], 1, 100),
             "Unsolved": f"{row['unsolved']} of {row['episodes']}" if row["unsolved"] else "",
             "Seeds": row["seeds"] if row["seeds"] > 1 or pd.notna(row["timesteps"]) else "",
-            "Notes": "; ".join([f"uses {row['uses']}"] * bool(row["uses"]) + ["seen channels"] * row["seen_channels"]),
+            "Notes": "; ".join(
+                [f"uses {row['uses']}"] * bool(row["uses"]) + ["seen channels"] * row["seen_channels"]
+            ),
         }
         for row in scores.to_dict("records")
     ]
@@ -101,7 +110,10 @@ def shown_comparisons(comparisons: pd.DataFrame) -> pd.DataFrame:
 
 def shown_timings(timings: pd.DataFrame) -> pd.DataFrame:
     rows = [
-        {"Decision (µs)": _number(row["decision_us"], 1), "Training (s)": _number(row["training_s"], 0).replace("n/a", "")}
+        {
+            "Decision (µs)": _number(row["decision_us"], 1),
+            "Training (s)": _number(row["training_s"], 0).replace("n/a", ""),
+        }
         for row in timings.to_dict("records")
     ]
     return _shown(timings, rows)

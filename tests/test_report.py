@@ -1,0 +1,88 @@
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+from scipy import stats as scipy_stats
+
+import sb3_ext
+from sb3_ext.bench.reporting import stats
+
+NAMES = [r"=1+1 $\bad{ 50% a_b|c & <b>x</b>", r"_[link](x) `y` \input{z} #1 ~^ ε"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    results = [
+        sb3_ext.evaluate(
+            lambda _, a=action + seed / 100: [a],
+            "EHSR-v0",
+            {"horizon": 10, "num_primaries": count},
+            episodes=6,
+            name=name,
+            seed=seed,
+        )
+        for name, action in zip(NAMES, (0.7, -0.5), strict=True)
+        for count in (2, 5)
+        for seed in range(4)
+    ]
+    return sb3_ext.report(results, tmp_path_factory.mktemp("report")).parent
+
+
+def test_the_table_recomputes_from_the_episodes(folder):
+    sums = pd.read_csv(folder / "episodes.csv").groupby(["agent", "setting", "seed"]).sum(numeric_only=True)
+    by_seed = sums["feasible_rate"] / sums["reference_feasible_rate"]
+    for row in pd.read_csv(folder / "scores.csv").itertuples():
+        scores = by_seed[row.agent, row.setting]
+        interval = scipy_stats.ttest_1samp(scores, 0).confidence_interval()
+        assert (row.score, row.score_low, row.score_high) == pytest.approx((scores.mean(), *interval))
+        assert row.iqm_low <= row.iqm == pytest.approx(np.sort(scores)[1:3].mean())
+    assert (pd.read_csv(folder / "comparisons.csv")["difference_low"] > 0).tolist() == [True, True]
+
+
+def test_names_stay_text(folder):
+    tokens = MarkdownIt().enable("table").parse((folder / "report.md").read_text())
+    cells = [token.children for token in tokens if token.type == "inline"]
+    assert set(NAMES) <= {"".join(child.content for child in cell if child.type == "text") for cell in cells}
+    assert set(pd.read_csv(folder / "scores.csv")["agent"]) == {"'" + NAMES[0], NAMES[1]}
+    assert r"\input" not in (folder / "scores.tex").read_text()
+
+
+def test_figures_have_their_data_and_no_type_3_fonts(folder):
+    pdf = (folder / "sweep-num_primaries-1.pdf").read_bytes()
+    assert b"/Type3" not in pdf and b"/FontFile2" in pdf
+    assert sorted(pd.read_csv(folder / "sweep-num_primaries-1.csv")["num_primaries"]) == [2, 2, 5, 5]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_the_latex_compiles(folder, tmp_path):
+    tables = "".join((folder / f"{name}.tex").read_text() for name in ("scores", "comparisons", "timings"))
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}" + tables + r"\end{document}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_paired_interval_covers_the_truth_95_times_in_100():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(1000):
+        reference, fit = rng.uniform(5, 15, 30), rng.normal(0, 0.1, 30)
+        first = reference * (0.9 + fit + rng.normal(0, 0.05, (5, 1)))
+        second = reference * (0.8 + rng.normal(0, 0.02, (3, 1)))
+        _, low, high = stats.paired_difference(first, second, reference)
+        covered += low < 0.1 < high
+    assert 930 < covered < 975
+
+
+def test_nothing_is_overwritten_or_pooled_by_mistake(tmp_path):
+    result = sb3_ext.evaluate("greedy", "EHSR-v0", episodes=2, seed=0)
+    (tmp_path / "scores.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match="not a report"):
+        sb3_ext.report(result, tmp_path)
+    with pytest.raises(ValueError, match="different names"):
+        sb3_ext.report([result, result], tmp_path / "new")
