@@ -88,8 +88,6 @@ def measure(case, seed):
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in CASES:
         sys.exit(f"{__doc__}\nCases: {', '.join(CASES)}")
-    table = pd.DataFrame([measure(sys.argv[1], int(seed)) for seed in sys.argv[2:] or range(5)]).set_index(
-        "seed"
-    )
+    table = pd.DataFrame([measure(sys.argv[1], int(seed)) for seed in sys.argv[2:] or range(5)]).set_index("seed")
     table.loc["median"] = table.median()
     print(table.round(4).to_string())

@@ -58,9 +58,7 @@ class EHSREnv(_EHSR, RadioEnv):
 
     def _info(self) -> dict[str, Any]:
         # A literal takes half the time of the general loop, which would be a quarter of a step.
-        rate, share, power_w, surplus_j, harvested_j, consumed_j, battery_j, sb, pb, ps, primary = (
-            self._figures
-        )
+        rate, share, power_w, surplus_j, harvested_j, consumed_j, battery_j, sb, pb, ps, primary = self._figures
         return {
             "rate": ZERO + rate,
             "time_share": ZERO + share,

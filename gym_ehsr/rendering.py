@@ -36,10 +36,10 @@ def _draw_layout(axes: Axes, config: EHSRConfig, slots_played: int) -> None:
     axes.set_xscale("symlog")
     axes.set_yscale("symlog")
     axes.scatter(0, 0, marker="^", s=120, color="black", label="Base station")
-    axes.scatter(*primaries.T, color="tab:gray", label="Primaries")
+    axes.scatter(primaries[:, 0], primaries[:, 1], color="tab:gray", label="Primaries")
     if slots_played:
         owner = primaries[(slots_played - 1) % len(primaries)]
-        axes.scatter(*owner, s=130, color="tab:red", label="Slot's owner")
+        axes.scatter(owner[0], owner[1], s=130, color="tab:red", label="Slot's owner")
     axes.scatter(*config.secondary_position_m, marker="s", s=70, color="tab:green", label="Secondary")
     axes.set(xlabel="x (m)", ylabel="y (m)")
     axes.margins(0.15)

@@ -95,9 +95,7 @@ class EHSRTask(Task[EHSRConfig]):
 
 
 class EHSREpisodes(Episodes):
-    def __init__(
-        self, task: EHSRTask, keys: np.ndarray, links: Links, reports: np.ndarray, backend: Backend
-    ) -> None:
+    def __init__(self, task: EHSRTask, keys: np.ndarray, links: Links, reports: np.ndarray, backend: Backend) -> None:
         super().__init__(keys, task.config.horizon, backend)
         self.task = task
         self.links = links

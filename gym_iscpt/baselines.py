@@ -17,9 +17,7 @@ class SolverPolicy:
 
     uses = "problem"
 
-    def __init__(
-        self, solver: Callable[[solvers.Problem], solvers.Solution], action_mode: str = "digital"
-    ) -> None:
+    def __init__(self, solver: Callable[[solvers.Problem], solvers.Solution], action_mode: str = "digital") -> None:
         self.solver = solver
         self._action_mode = action_mode
         self._scene: Any = None

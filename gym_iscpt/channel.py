@@ -49,6 +49,4 @@ class Channel:
 
     def advance(self, scene: Scene, keys: np.ndarray, slot: int) -> Scene:
         innovation = self._scatter * streams.complex_normal(keys, *self.shape, block=slot)
-        return scene._replace(
-            scattered=gauss_markov_step(scene.scattered, innovation, self.config.correlation)
-        )
+        return scene._replace(scattered=gauss_markov_step(scene.scattered, innovation, self.config.correlation))

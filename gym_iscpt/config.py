@@ -40,15 +40,11 @@ class ISCPTConfig(EnvConfig):
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
         if self.channels is not None and self.correlation < 1:
-            raise ValueError(
-                f"correlation={self.correlation} is for the channel model, and channels replaces that"
-            )
+            raise ValueError(f"correlation={self.correlation} is for the channel model, and channels replaces that")
         if self.channels is None and self.num_devices >= self.num_antennas:
             raise ValueError(f"num_devices={self.num_devices} must be below num_antennas={self.num_antennas}")
         if self.min_distance_m > self.max_distance_m:
-            raise ValueError(
-                f"min_distance_m={self.min_distance_m} exceeds max_distance_m={self.max_distance_m}"
-            )
+            raise ValueError(f"min_distance_m={self.min_distance_m} exceeds max_distance_m={self.max_distance_m}")
         return self
 
     @property
@@ -56,17 +52,13 @@ class ISCPTConfig(EnvConfig):
         return from_dbm(self.max_power_dbm)
 
 
-def scaled_thresholds(
-    max_power_dbm: float = 30, num_antennas: int = 64, num_devices: int = 4
-) -> dict[str, float]:
+def scaled_thresholds(max_power_dbm: float = 30, num_antennas: int = 64, num_devices: int = 4) -> dict[str, float]:
     """Thresholds that are about as hard for this system as the defaults are for the default one."""
-    default = ISCPTConfig()
+    default = ISCPTConfig.parse({})
     assert default.min_sinr_db and default.min_harvest_w and default.max_angle_rmse_deg
     power = from_db(max_power_dbm - default.max_power_dbm)
     strength = power * num_antennas / default.num_antennas / max(num_devices / default.num_devices, 1)
-    aperture = (
-        num_antennas**2 * (num_antennas**2 - 1) / (default.num_antennas**2 * (default.num_antennas**2 - 1))
-    )
+    aperture = num_antennas**2 * (num_antennas**2 - 1) / (default.num_antennas**2 * (default.num_antennas**2 - 1))
     return {
         "min_sinr_db": min(default.min_sinr_db, 25 + 10 * math.log10(strength)),
         "min_harvest_w": default.min_harvest_w * strength,

@@ -51,9 +51,7 @@ class MeasuredChannel:
         config, typical = self.config, self.data.survey.typical_power
         if config.channel_scale == "path_loss":
             median_m = math.sqrt((config.min_distance_m**2 + config.max_distance_m**2) / 2)
-            return math.sqrt(
-                path_gain(median_m, config.reference_loss_db, config.path_loss_exponent) / typical
-            )
+            return math.sqrt(path_gain(median_m, config.reference_loss_db, config.path_loss_exponent) / typical)
         if config.channel_scale == "db" or (config.channel_scale is None and typical > _LARGEST_USUAL_GAIN):
             raise ValueError(
                 f"channel_scale={config.channel_scale!r}: a typical power gain of {typical:.3g} has no path loss "
@@ -64,15 +62,14 @@ class MeasuredChannel:
     def draw(self, keys: np.ndarray) -> Scene:
         samples = self.data.samples
         picks = self._distinct(keys) if self.data.array.ndim == 2 else keys % np.uint64(len(samples))
-        channels = self._scale * np.asarray(self.data.array[samples[picks]], complex)
+        channels = self._scale * np.ascontiguousarray(self.data.array[samples[picks]], complex)
         gains = energy(channels) / self.shape[1]
         return Scene(
             path_gains=gains,
             fixed=channels / np.sqrt(gains)[..., None],
             scattered=np.zeros((len(keys), 1, 1)),
             device_angles=np.empty((len(keys), 0)),
-            target_angle=math.radians(self.config.sector_deg)
-            * (streams.uniform(streams.branch(keys, "places")) - 0.5),
+            target_angle=math.radians(self.config.sector_deg) * (streams.uniform(streams.branch(keys, "places")) - 0.5),
         )
 
     def _distinct(self, keys: np.ndarray) -> np.ndarray:

@@ -61,9 +61,7 @@ class CompactObservation:
     def of_scene(self, unit_channels: np.ndarray, path_gains: np.ndarray, target: np.ndarray) -> np.ndarray:
         system, (devices, antennas) = self._system, unit_channels.shape[1:]
         geometry = Geometry(unit_channels, target[:, 0])
-        served_w = (
-            system.max_power_w / devices * path_gains * energy(unit_channels) * geometry.serving_gain**2
-        )
+        served_w = system.max_power_w / devices * path_gains * energy(unit_channels) * geometry.serving_gain**2
         harvested_w = system.harvest((1 - system.power_split) * (served_w + system.noise_w))
         best_fisher = system.echo_gain * system.max_power_w * antennas * energy(target[:, 1:])
         parts = [

@@ -128,6 +128,12 @@ def echo_terms(echoes: Array) -> tuple[Array, Array]:
     return direct, abs(slope - abs(cross) ** 2 / (direct + TINY))
 
 
+def echo_information(echoes: Array) -> Array:
+    """For a and ȧ of unit norm and a power of 1: the Fisher information as a share of the most there can be."""
+    direct, slope = echo_terms(echoes)
+    return direct + slope
+
+
 def measure(
     system: System, channels: Array, target: Array, slope_energy: Array, beams: Array, errors: Array = None
 ) -> Figures:

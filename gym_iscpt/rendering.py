@@ -42,9 +42,7 @@ def draw(episodes: ISCPTEpisodes, row: int | None, info: dict[str, Any]) -> np.n
     margins = figure.add_axes((0.76, 0.12, 0.21, 0.76), xlabel="Margin over the threshold (dB)")
     title = f"Slot {episodes.slot} of {episodes.horizon}"
     if episodes.figures is not None:
-        _draw_margins(
-            margins, episodes.task.system, physics.Figures(*(np.asarray(f)[index] for f in episodes.figures))
-        )
+        _draw_margins(margins, episodes.task.system, physics.Figures(*(np.asarray(f)[index] for f in episodes.figures)))
         title += f": {info['mean_rate']:.2f} bit/s/Hz a device, {'feasible' if info['feasible'] else 'not feasible'}"
     figure.suptitle(title)
     return to_rgb(figure)

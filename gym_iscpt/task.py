@@ -64,9 +64,7 @@ class ISCPTTask(Task[ISCPTConfig]):
         self.system = physics.System.of(config)
         devices, entries = config.num_devices, config.num_devices * config.num_antennas
         self.mode = config.action_mode
-        self.action_size = {"euler": entries + devices, "digital": 2 * entries, "structured": 3 * devices}[
-            self.mode
-        ]
+        self.action_size = {"euler": entries + devices, "digital": 2 * entries, "structured": 3 * devices}[self.mode]
         self.view = CompactObservation(config) if self.mode == "structured" else FullObservation(config)
         self.observation_bounds = self.view.bounds
         self.numbers_per_episode = 20 * entries
@@ -116,9 +114,7 @@ class ISCPTEpisodes(Episodes):
     def _load_scene(self) -> None:
         unit_channels, gains = self.scene.unit_channels, self.scene.path_gains
         self._channels = self.backend.load(np.sqrt(gains)[..., None] * unit_channels)
-        self._observation = self.backend.load(
-            self.task.view.of_scene(unit_channels, gains, self._known_target)
-        )
+        self._observation = self.backend.load(self.task.view.of_scene(unit_channels, gains, self._known_target))
 
     def observe(self) -> Array:
         observation = self.backend.copy(self._observation)
@@ -143,9 +139,7 @@ class ISCPTEpisodes(Episodes):
         min_sinr, min_harvest_w, sinr, harvest, sensing, feasible = physics.judge(system, self.figures)
         sum_rate = self.figures.rates.sum(-1)
         xp = namespace(sum_rate)
-        penalty = (
-            config.sinr_penalty * sinr + config.harvest_penalty * harvest + config.sensing_penalty * sensing
-        )
+        penalty = config.sinr_penalty * sinr + config.harvest_penalty * harvest + config.sensing_penalty * sensing
         return sum_rate - penalty, (
             sum_rate / config.num_devices,
             sum_rate,

@@ -37,12 +37,8 @@ def _parse(assignments: list[str] | None) -> dict[str, Any]:
 
 @app.command()
 def train(
-    agent: Annotated[
-        str, typer.Argument(help="lamddpg, apg, ddpg, td3, sac, ppo, a preset, or a TOML file.")
-    ],
-    out: Annotated[
-        Path, typer.Option(help="The run folder. The same command resumes a run that was killed.")
-    ],
+    agent: Annotated[str, typer.Argument(help="lamddpg, apg, ddpg, td3, sac, ppo, a preset, or a TOML file.")],
+    out: Annotated[Path, typer.Option(help="The run folder. The same command resumes a run that was killed.")],
     env: Env = None,
     env_arguments: EnvArguments = None,
     arguments: Annotated[
@@ -73,13 +69,9 @@ def evaluate(
     env_arguments: EnvArguments = None,
     episodes: int = 100,
     split: str = "test",
-    batched: Annotated[
-        bool, typer.Option(help="The factory's function takes a batch of observations.")
-    ] = False,
+    batched: Annotated[bool, typer.Option(help="The factory's function takes a batch of observations.")] = False,
     name: Annotated[str | None, typer.Option(help="What tables call the agent.")] = None,
-    out: Annotated[
-        Path | None, typer.Option(help="A new JSON file for the result, which report reads.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A new JSON file for the result, which report reads.")] = None,
 ) -> None:
     """Score an agent against the reference solver."""
     import sb3_ext
@@ -101,9 +93,7 @@ def sweep(
     study: Annotated[Path, typer.Argument(help="A TOML study.")],
     out: Annotated[Path, typer.Option(help="The sweep folder. Cells that are finished there are skipped.")],
     workers: Annotated[int | None, typer.Option(help="Local processes. The default is one a core.")] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")
-    ] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")] = None,
 ) -> None:
     """Run a study of agents, env arguments and seeds."""
     import sb3_ext
@@ -111,9 +101,7 @@ def sweep(
     outcome = sb3_ext.sweep(study, out, workers, scheduler, progress_bar=True)
     for cell, error in outcome.failures.items():
         print(f"Failed: {cell}\n{error}", file=sys.stderr)
-    print(
-        f"{outcome.ran} cells ran, {outcome.skipped} were skipped, {len(outcome.failures)} failed. Saved in {out}"
-    )
+    print(f"{outcome.ran} cells ran, {outcome.skipped} were skipped, {len(outcome.failures)} failed. Saved in {out}")
     raise typer.Exit(bool(outcome.failures))
 
 

@@ -20,7 +20,7 @@ class _NoChoiceError(ValueError):
 
 
 def _choose(path: Path, shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:
-    if variable in shapes:
+    if variable is not None and variable in shapes:
         return variable
     tables = [name for name, shape in shapes.items() if sum(size > 1 for size in shape) >= 2]
     if variable is None and len(tables) == 1:
@@ -57,8 +57,7 @@ def _read_mat(path: Path, variable: str | None) -> np.ndarray:
     with h5py.File(path) as file:  # version 7.3: axes are reversed, and complex numbers are records
         arrays = {name: each for name, each in file.items() if isinstance(each, h5py.Dataset)}
         kinds = {
-            name: np.asarray(each.attrs.get("MATLAB_class", "double")).astype(str)
-            for name, each in arrays.items()
+            name: np.asarray(each.attrs.get("MATLAB_class", "double")).astype(str) for name, each in arrays.items()
         }
         shapes = {name: each.shape[::-1] for name, each in arrays.items() if kinds[name] in _MATLAB_NUMBERS}
         values = arrays[_choose(path, shapes, variable)][()]

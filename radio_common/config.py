@@ -25,7 +25,9 @@ Decibels: TypeAlias = Annotated[float, Field(ge=-300, le=300)]
 
 def _as_text(value: Any) -> str:
     if isinstance(value, np.ndarray):
-        return f"{value.dtype} array {value.shape}, SHA-256 {hashlib.sha256(np.ascontiguousarray(value)).hexdigest()}"
+        return (
+            f"{value.dtype} array {value.shape}, SHA-256 {hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()}"
+        )
     return getattr(value, "__name__", type(value).__name__)
 
 

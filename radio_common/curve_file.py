@@ -51,18 +51,14 @@ def _column(table: Table, role: str) -> int:
 def _unit(table: Table, column: int, units: dict[str, float]) -> str:
     found = {word for word in words(table.headings[column]) if word in units}
     if len(found) != 1:
-        raise ValueError(
-            f"{table.path}: the heading {table.headings[column]!r} must name one unit: {', '.join(units)}"
-        )
+        raise ValueError(f"{table.path}: the heading {table.headings[column]!r} must name one unit: {', '.join(units)}")
     return found.pop()
 
 
 def _watts(table: Table, role: str) -> np.ndarray:
     column = _column(table, role)
     unit, values = _unit(table, column, _WATTS | _DECIBEL_WATTS), table.numbers(column)
-    return (
-        _WATTS[unit] * values if unit in _WATTS else _DECIBEL_WATTS[unit] * from_db(values.clip(-1000, 1000))
-    )
+    return _WATTS[unit] * values if unit in _WATTS else _DECIBEL_WATTS[unit] * from_db(values.clip(-1000, 1000))
 
 
 def _output_w(table: Table, input_w: np.ndarray) -> np.ndarray:
@@ -84,12 +80,8 @@ def read_curve(path: Path, carrier_hz: float) -> Measured:
     table = read_table(path, _is_header, expected)
     input_w = _watts(table, "input")
     output_w = _output_w(table, input_w)
-    for row in np.flatnonzero(
-        (input_w < 0) | (output_w > input_w) | (output_w < -_NOISE_IN_EFFICIENCY * input_w)
-    ):
-        raise table.error(
-            row, f"{output_w[row]:.3g} W out for {input_w[row]:.3g} W in cannot be: check the units"
-        )
+    for row in np.flatnonzero((input_w < 0) | (output_w > input_w) | (output_w < -_NOISE_IN_EFFICIENCY * input_w)):
+        raise table.error(int(row), f"{output_w[row]:.3g} W out for {input_w[row]:.3g} W in cannot be: check the units")
     rows = np.argsort(input_w, kind="stable")
     if "frequency" in _columns(table.headings):
         column = _column(table, "frequency")
@@ -98,9 +90,7 @@ def read_curve(path: Path, carrier_hz: float) -> Measured:
         rows = rows[frequencies_hz[rows] == offered[np.argmin(abs(offered - carrier_hz))]]
     repeated = np.diff(input_w[rows]) == 0
     for index in np.flatnonzero(repeated & (np.diff(output_w[rows]) != 0)):
-        raise table.error(
-            rows[index + 1], f"this input level has another output on line {table.lines[rows[index]]}"
-        )
+        raise table.error(rows[index + 1], f"this input level has another output on line {table.lines[rows[index]]}")
     rows = rows[np.append(True, ~repeated)]
     if len(rows) < 2:
         raise table.error(rows[0], "a curve needs at least two input levels at its frequency")

@@ -44,17 +44,13 @@ def _oriented(array: np.ndarray, layout: Layout, named: str | None) -> np.ndarra
     usual = next((axes for axes in layout.axes if len(axes) == array.ndim), None)
     if usual is None or array.dtype.kind not in "fciu" or not array.size:
         shapes = " or ".join(f"({', '.join(axes)})" for axes in layout.axes)
-        raise ValueError(
-            f"channels must be numbers of shape {shapes}, got {array.dtype} of shape {array.shape}"
-        )
+        raise ValueError(f"channels must be numbers of shape {shapes}, got {array.dtype} of shape {array.shape}")
     if named is None and layout.plausible(array.shape):
         return array
     given = [name.strip().lower() for name in (named or "").split(",")]
     if sorted(given) != sorted(usual):
         choices = ", ".join(repr(",".join(order)) for order in itertools.permutations(usual))
-        raise ValueError(
-            f"channel_axes={named!r}: say what the axes of shape {array.shape} are. One of {choices}"
-        )
+        raise ValueError(f"channel_axes={named!r}: say what the axes of shape {array.shape} are. One of {choices}")
     return array.transpose([given.index(name) for name in usual])
 
 

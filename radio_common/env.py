@@ -81,7 +81,7 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, np.ndarray]):
         super().reset(seed=seed)
         self._episode_number += 1
         if seed is not None or self._seed is None:
-            self._seed = streams.as_keys([self.np_random.integers(2**63) if seed is None else seed])
+            self._seed = streams.as_keys([int(self.np_random.integers(2**63)) if seed is None else seed])
             self._episode_number = 0
         self._episode = self.task.start(self._seed, self._episode_number, SINGLE)
         self._figures = tuple(self.task.start_info().values())

@@ -58,7 +58,7 @@ def uniform(keys: np.ndarray, *shape: int, block: int = 0) -> np.ndarray:
 def complex_normal(keys: np.ndarray, *shape: int, block: int = 0, precise: bool = True) -> np.ndarray:
     """CN(0, 1) by Box-Muller, of shape (keys, *shape). Not ``precise`` is complex64, and much faster."""
     real, full = (np.float64, np.complex128) if precise else (np.float32, np.complex64)
-    halves = _bits(keys, shape, block).view(np.uint32).astype(real)
+    halves: np.ndarray = _bits(keys, shape, block).view(np.uint32).astype(real)
     radius = np.sqrt(-np.log((halves[:, 0::2] + 0.5) * 2.0**-32))
     angle = halves[:, 1::2] * (2 * math.pi * 2.0**-32)
     values = np.empty(radius.shape, full)

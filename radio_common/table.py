@@ -43,9 +43,7 @@ class Table:
     def in_percent(self, column: int) -> bool:
         marked = [row[column].endswith("%") for row in self.rows]
         if any(marked) and not all(marked):
-            raise self.error(
-                marked.index(not marked[0]), f"only some cells of {self.headings[column]!r} have a %"
-            )
+            raise self.error(marked.index(not marked[0]), f"only some cells of {self.headings[column]!r} have a %")
         return marked[0]
 
     def numbers(self, column: int, allow_missing: bool = False, percent: bool = False) -> np.ndarray:
@@ -88,9 +86,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str
     raise ValueError(f"{path} has no header that names {expected}. It begins {text[:80]!r}")
 
 
-def _table_under_header(
-    path: Path, text: str, delimiter: str, is_header: Callable[[list[str]], bool]
-) -> Table | None:
+def _table_under_header(path: Path, text: str, delimiter: str, is_header: Callable[[list[str]], bool]) -> Table | None:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for headings in reader:
         headings = [heading.strip() for heading in headings]

@@ -158,9 +158,7 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
             for figure, value in zip(figures, values, strict=True):
                 figure[rows] = value
             terminated[rows] = episodes.done and self.task.terminates
-            truncated[rows] = (
-                episodes.done and not self.task.terminates
-            ) or episodes.slot >= self._time_limit
+            truncated[rows] = (episodes.done and not self.task.terminates) or episodes.slot >= self._time_limit
         return rewards, terminated, truncated, figures
 
     def _observe(self) -> np.ndarray:

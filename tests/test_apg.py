@@ -118,15 +118,11 @@ def test_saves_loads_and_goes_on_alike(policy, env_id, tmp_path):
     model = APG(policy, env, batch_size=8, seed=1).learn(64)
     model.save(tmp_path / "model")
     observation = env.reset(seed=0)[0]
-    np.testing.assert_array_equal(
-        APG.load(tmp_path / "model").predict(observation)[0], model.predict(observation)[0]
-    )
+    np.testing.assert_array_equal(APG.load(tmp_path / "model").predict(observation)[0], model.predict(observation)[0])
     pair = [each.learn(64, reset_num_timesteps=False) for each in (model, APG.load(tmp_path / "model", env))]
     torch.testing.assert_close(*(each.policy.state_dict() for each in pair), rtol=0, atol=0)
     model.policy.save(tmp_path / "policy")
-    torch.testing.assert_close(
-        type(model.policy).load(tmp_path / "policy").state_dict(), model.policy.state_dict()
-    )
+    torch.testing.assert_close(type(model.policy).load(tmp_path / "policy").state_dict(), model.policy.state_dict())
 
 
 def test_callbacks_and_tensorboard(tmp_path):

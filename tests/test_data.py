@@ -98,15 +98,11 @@ def test_the_optimum_stays_exact_on_a_curve(saved):
 @pytest.mark.parametrize("threshold_w", [1e-8, 4e-7])
 def test_sdr_inverts_a_curve_or_says_why_not(saved, threshold_w):
     rising = "input_nw,output_nw\n500,100\n600,450\n5000,2000\n"
-    env = gym.make(
-        "ISCPTDigital-v0", harvester=saved(rising), csi_error_variance=0, min_harvest_w=threshold_w
-    )
+    env = gym.make("ISCPTDigital-v0", harvester=saved(rising), csi_error_variance=0, min_harvest_w=threshold_w)
     env.reset(seed=0)
     solution = solvers.sdr(env.problem)
     assert solution.status == "solved" and env.step(env.encode(solution.beams))[4]["feasible"]
-    env = gym.make(
-        "ISCPTDigital-v0", harvester=saved(rising + "9000,1\n", "falling.csv"), min_harvest_w=threshold_w
-    )
+    env = gym.make("ISCPTDigital-v0", harvester=saved(rising + "9000,1\n", "falling.csv"), min_harvest_w=threshold_w)
     env.reset(seed=0)
     with pytest.raises(ValueError, match="falls below"):
         solvers.sdr(env.problem)
@@ -161,9 +157,7 @@ def test_splits_share_no_row_and_cover_the_data(shape):
     data = scenes(*shape)
     parts = [drawn(channels=data, split=split) for split in ("train", "validation", "test")]
     rows = [set(part[..., 0].round(12).ravel()) for part in parts]
-    assert sum(map(len, rows)) == data[..., 0].size and set.union(*rows) == set(
-        data[..., 0].round(12).ravel()
-    )
+    assert sum(map(len, rows)) == data[..., 0].size and set.union(*rows) == set(data[..., 0].round(12).ravel())
     assert all(len(set(episode[:, 0])) == len(episode) for episode in parts[2])
 
 
@@ -225,9 +219,7 @@ def test_traces_play_in_order_from_any_form(saved):
         {"channels": gains.reshape(5, 10, 3)},
     ]:
         info = play(gym.make("EHSR-v0", horizon=10, split="test", **arguments), lambda _: [0.5])
-        np.testing.assert_allclose(
-            np.column_stack([info["gain_sb"], info["gain_pb"], info["gain_ps"]]), gains[40:]
-        )
+        np.testing.assert_allclose(np.column_stack([info["gain_sb"], info["gain_pb"], info["gain_ps"]]), gains[40:])
     with pytest.raises(ValueError, match="'db' if they are decibels"):
         gym.make("EHSR-v0", horizon=10, channels=10 * np.log10(gains))
     with pytest.raises(ValueError, match="horizon=100 needs 100"):

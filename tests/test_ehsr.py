@@ -64,9 +64,7 @@ def test_allocation_equals_brute_force(charge, harvest_w, sinr_per_w, spend, max
     surplus_j = gain_j - spend * (gain_j + loss_j)
     best_w = min(float(physics.best_power(np.array([harvest_w]), np.array([sinr_per_w]))[0]), max_power_w)
     share, power_w = physics.allocate(device, battery_j, harvest_w, best_w, surplus_j)
-    rate, harvested_j, consumed_j, _ = physics.settle(
-        device, battery_j, harvest_w, sinr_per_w, share, power_w
-    )
+    rate, harvested_j, consumed_j, _ = physics.settle(device, battery_j, harvest_w, sinr_per_w, share, power_w)
 
     shares = np.concatenate([np.logspace(-12, 0, 20_000), np.linspace(0, 1, 20_000)[1:]])
     energies = (1 - shares) * slot_s * harvest_w - surplus_j
@@ -96,9 +94,7 @@ def test_energy_balances_and_the_rate_follows_from_its_parts(harvester, action_m
     np.testing.assert_allclose(info["consumed_j"], share * 0.5 * power_w, atol=1e-17)
     np.testing.assert_allclose(info["harvested_j"], (1 - share) * 0.5 * env.config.harvest(info["gain_ps"]))
     np.testing.assert_allclose(info["battery_j"], np.minimum(before + info["surplus_j"], 1e-3), atol=1e-17)
-    np.testing.assert_allclose(
-        info["rate"], share * np.log1p(power_w * info["gain_sb"] / (1e-14 + info["gain_pb"]))
-    )
+    np.testing.assert_allclose(info["rate"], share * np.log1p(power_w * info["gain_sb"] / (1e-14 + info["gain_pb"])))
     assert (info["consumed_j"] <= before).all()
 
 
@@ -153,9 +149,7 @@ def test_channels_ignore_actions_and_fixed_ones_ignore_the_seed():
     assert not differ(
         gains(lambda _: [1], 1, fading="slot"), gains(Random().act, 1, fading="slot", action_mode="direct")
     )
-    assert not differ(
-        gains(lambda _: [1], 1, fading="fixed"), gains(lambda _: [0], 2, fading="fixed", split="test")
-    )
+    assert not differ(gains(lambda _: [1], 1, fading="fixed"), gains(lambda _: [0], 2, fading="fixed", split="test"))
 
 
 def test_logistic_harvester_stays_just_under_the_saturating_line():
@@ -214,6 +208,4 @@ CHANGES = {  # argument: (another value, the arguments that it depends on)
 @pytest.mark.parametrize("name", CHANGES)
 def test_every_argument_changes_something(name):
     value, base = CHANGES[name]
-    assert differ(
-        trajectory(gym.make("EHSR-v0", **base)), trajectory(gym.make("EHSR-v0", **base, **{name: value}))
-    )
+    assert differ(trajectory(gym.make("EHSR-v0", **base)), trajectory(gym.make("EHSR-v0", **base, **{name: value})))

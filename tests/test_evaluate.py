@@ -87,9 +87,7 @@ def test_unsolved_draws_are_counted_and_left_out_for_all(changes):
     best, blind, bound = (
         evaluate(name, "ISCPT-v0", arguments, episodes=8) for name in ("sdr", "equal_power_zf", "upper_bound")
     )
-    assert (
-        best.episodes["solved"].tolist() == blind.episodes["solved"].tolist() == np.mean(solvable, 1).tolist()
-    )
+    assert best.episodes["solved"].tolist() == blind.episodes["solved"].tolist() == np.mean(solvable, 1).tolist()
     assert 0 < best.summary["unsolved"] == 8 - np.any(solvable, 1).sum() < 8
     assert best.summary["score"] == pytest.approx(1) and bound.summary["score"] > 1
     assert blind.summary["mean_rate"] > best.summary["mean_rate"] and blind.summary["score"] < 0.5
@@ -135,9 +133,7 @@ def test_normalisation_and_stacking_come_along():
         rewards.append(reward)
     stack = functools.partial(VecFrameStack, n_stack=2)
     for wrappers in ([envs, stack], [stack]):
-        assert rates(model, "EHSR-v0", SHORT, wrappers, episodes=3)[0] == pytest.approx(
-            np.mean(rewards), rel=1e-4
-        )
+        assert rates(model, "EHSR-v0", SHORT, wrappers, episodes=3)[0] == pytest.approx(np.mean(rewards), rel=1e-4)
     np.testing.assert_array_equal(envs.obs_rms.mean, mean)
 
 
@@ -159,11 +155,7 @@ def test_a_fault_is_reported_with_its_episode_and_step(fault, message, batched):
         action = by_gain(observation)
         if (observation[..., 1] != trigger).all():
             return action
-        return (
-            np.where(observation[..., 1:2] == trigger, fault(action), action)
-            if "NaN" in message
-            else fault(action)
-        )
+        return np.where(observation[..., 1:2] == trigger, fault(action), action) if "NaN" in message else fault(action)
 
     with pytest.raises(AgentError, match=f"episode 2, step 7, the agent {message}"):
         evaluate(agent, "EHSR-v0", {"fading": "slot"}, episodes=4, batched=batched)

@@ -26,9 +26,7 @@ def test_sinr_and_harvest_equal_a_symbol_level_simulation():
     received = (known + errors).conj() @ env.beams.T @ symbols + np.sqrt(noise_w) * gaussian(rng, 3, count)
     decoded = np.sqrt(split) * received + np.sqrt(noise_w) * gaussian(rng, 3, count)
     figures = env.device_figures()
-    np.testing.assert_allclose(
-        figures.harvested_w, 0.7 * (1 - split) * np.mean(abs(received) ** 2, 1), rtol=0.01
-    )
+    np.testing.assert_allclose(figures.harvested_w, 0.7 * (1 - split) * np.mean(abs(received) ** 2, 1), rtol=0.01)
 
     # The receiver knows only h, and [13] takes the error's share as noise that is independent of the rest.
     wanted = np.sqrt(split) * np.vecdot(known, env.beams)[:, None] * symbols
@@ -50,9 +48,7 @@ def test_crb_is_the_inverse_of_a_numerical_fisher_matrix(devices):
     truth = np.array([env.problem.target_angle, 0.01, 0])
     slopes = np.array([(echo(truth + step) - echo(truth - step)) / 2e-7 for step in 1e-7 * np.eye(3)])
     fisher = 2 / 1e-10 * (slopes @ slopes.conj().T).real
-    assert outcome[4]["angle_rmse_deg"] == pytest.approx(
-        np.degrees(np.linalg.inv(fisher)[0, 0] ** 0.5), rel=1e-5
-    )
+    assert outcome[4]["angle_rmse_deg"] == pytest.approx(np.degrees(np.linalg.inv(fisher)[0, 0] ** 0.5), rel=1e-5)
 
 
 @pytest.mark.parametrize("env_id", ["ISCPT-v0", "ISCPTDigital-v0", "ISCPTStructured-v0"])
@@ -70,9 +66,7 @@ def test_the_reward_equals_its_parts_and_the_budget_holds(env_id):
 def test_silence_is_a_full_violation_and_dropped_constraints_are_none():
     info = play(gym.make("ISCPTDigital-v0", horizon=1), lambda _: np.zeros(512))
     assert (info["sensing_violation"], info["sinr_violation"], info["angle_rmse_deg"]) == (1, 4, 180)
-    free = gym.make(
-        "ISCPTDigital-v0", horizon=1, min_sinr_db=None, min_harvest_w=None, max_angle_rmse_deg=None
-    )
+    free = gym.make("ISCPTDigital-v0", horizon=1, min_sinr_db=None, min_harvest_w=None, max_angle_rmse_deg=None)
     info = play(free, lambda _: np.zeros(512))
     assert (info["cost"], info["feasible"]) == (0, 1)
 
@@ -89,9 +83,7 @@ def test_channels_and_errors_have_their_distributions():
     assert stats.kstest(abs(scene.unit_channels).ravel(), rice.cdf).pvalue > 1e-3
     errors = abs(envs.episodes.errors) ** 2 / (0.01 * scene.path_gains[..., None])
     assert stats.kstest(errors.ravel(), "expon").pvalue > 1e-3
-    assert np.mean(scene.scattered.conj() * envs.episodes.scene.scattered) * 3.2 == pytest.approx(
-        0.6, abs=0.02
-    )
+    assert np.mean(scene.scattered.conj() * envs.episodes.scene.scattered) * 3.2 == pytest.approx(0.6, abs=0.02)
 
 
 def test_errors_are_new_in_each_slot_whatever_the_action_mode():

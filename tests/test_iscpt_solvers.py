@@ -31,9 +31,7 @@ def scaled(**sizes):
 )
 def test_one_free_device_has_the_closed_form(solver):
     problem = begun(num_devices=1, **FREE).problem
-    assert solver(problem).mean_rate == pytest.approx(
-        np.log2(1 + np.sum(abs(problem.channels) ** 2) / 3e-10), abs=1e-3
-    )
+    assert solver(problem).mean_rate == pytest.approx(np.log2(1 + np.sum(abs(problem.channels) ** 2) / 3e-10), abs=1e-3)
 
 
 def test_one_free_device_with_phases_alone_has_the_closed_form():
@@ -56,11 +54,7 @@ def test_reduced_equals_full_size(seed):
 def test_without_constraints_sdr_matches_wmmse(seed, power_dbm):
     problem = begun(seed, num_antennas=8, max_power_dbm=power_dbm, **FREE).problem
     rate = solvers.wmmse(problem).mean_rate
-    assert (
-        solvers.sdr(problem).mean_rate
-        >= 0.995 * rate
-        >= 0.995 * solvers.regularized_zf(problem).mean_rate - 1e-9
-    )
+    assert solvers.sdr(problem).mean_rate >= 0.995 * rate >= 0.995 * solvers.regularized_zf(problem).mean_rate - 1e-9
 
 
 SYSTEMS = (
@@ -133,9 +127,7 @@ def test_units_and_earlier_solves_change_nothing():
 def test_robust_beams_survive_errors_that_nominal_ones_do_not(arguments):
     def feasible(name):
         env = begun(**arguments)
-        seeds = [
-            seed for seed in range(8) if solvers.sdr(begun(seed, **arguments).problem).status == "solved"
-        ]
+        seeds = [seed for seed in range(8) if solvers.sdr(begun(seed, **arguments).problem).status == "solved"]
         return np.mean([play(env, BASELINES[name]().act, seed)["feasible"] for seed in seeds])
 
     assert feasible("sdr") >= 0.95 > feasible("nominal_sdr")
@@ -155,9 +147,7 @@ def test_a_solver_runs_again_only_for_a_new_channel(correlation, solves):
 
 
 def test_the_local_solvers_gradient_is_true():
-    design = Design.of(
-        begun(num_antennas=6, num_devices=3, target_angle_std_deg=1, min_sinr_db=20).problem, True
-    )
+    design = Design.of(begun(num_antennas=6, num_devices=3, target_angle_std_deg=1, min_sinr_db=20).problem, True)
     for shape, size in [(local._Free(design.whiteners()), 36), (local._ConstantModulus(3, 6), 21)]:
         lagrangian, x = local._Lagrangian(design, shape), np.random.default_rng(0).normal(size=size)
         numerical = approx_fprime(x, lambda y, f=lagrangian: f(y)[0], 1e-7)

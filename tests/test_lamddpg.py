@@ -76,9 +76,7 @@ def test_learns_pendulum():
 def test_beats_the_best_constant_on_unseen_channels():
     model = LAMDDPG("MlpPolicy", sb3_ext.make_batched_env("EHSR-v0", 8), seed=0).learn(20_000)
     agents = (model, lambda observation: model.predict(observation)[0], "constant")
-    remembering, forgetting, constant = (
-        sb3_ext.evaluate(a, "EHSR-v0", episodes=20).summary["score"] for a in agents
-    )
+    remembering, forgetting, constant = (sb3_ext.evaluate(a, "EHSR-v0", episodes=20).summary["score"] for a in agents)
     assert remembering > constant and forgetting > 0.9
 
 
@@ -90,9 +88,7 @@ def test_every_weight_trains_and_is_saved(policy, paper, tmp_path):
     before = weights(model)
     model.learn(120).save(tmp_path / "model")
     # A constant added to every advantage cancels, so that one bias has no gradient.
-    assert [
-        name for name in untrained(before, model) if paper or not name.endswith(("4.bias", "5.bias"))
-    ] == []
+    assert [name for name in untrained(before, model) if paper or not name.endswith(("4.bias", "5.bias"))] == []
     assert any("lstm" in name for name in before) == policy.has_lstm
     assert any("excite" in name for name in before) == policy.has_gate
     loaded = LAMDDPG.load(tmp_path / "model", env=make_vec_env("Pendulum-v1", 3))
@@ -108,9 +104,7 @@ def test_every_weight_trains_and_is_saved(policy, paper, tmp_path):
 
 def test_collection_and_predict_see_the_same_history():
     envs = sb3_ext.make_batched_env("EHSR-v0", 4, horizon=11)
-    model = LAMDDPG(
-        "MlpPolicy", envs, learning_starts=0, gradient_steps=0, noise_std=0, final_noise_std=0
-    ).learn(160)
+    model = LAMDDPG("MlpPolicy", envs, learning_starts=0, gradient_steps=0, noise_std=0, final_noise_std=0).learn(160)
     buffer, state, starts = model.replay_buffer, None, None
     for step in range(40):
         actions, state = model.predict(buffer.observations[step], state, starts)
@@ -128,9 +122,7 @@ def test_episode_start_clears_only_its_own_row(count):
     kept, fresh = model.predict(now, state)[0], model.predict(now)[0]
     starts = np.arange(count) == 0
     assert (abs(kept - fresh) > 1e-5).all()
-    np.testing.assert_allclose(
-        model.predict(now, state, starts)[0], np.where(starts[:, None], fresh, kept), atol=1e-6
-    )
+    np.testing.assert_allclose(model.predict(now, state, starts)[0], np.where(starts[:, None], fresh, kept), atol=1e-6)
     with pytest.raises(ValueError, match="state belongs"):
         model.predict(np.zeros((3, 4), np.float32), state)
 
@@ -156,9 +148,7 @@ def test_sequences_cross_no_episode_env_or_write_position(steps):
 
 def test_each_network_keeps_its_own_rate_and_the_callers_dict_is_untouched():
     policy_kwargs = {"net_arch": [8]}
-    model = LAMDDPG(
-        "MlpPolicy", "EHSR-v0", 1e-4, lambda _: 5e-3, anneal=False, policy_kwargs=policy_kwargs, **BRIEF
-    )
+    model = LAMDDPG("MlpPolicy", "EHSR-v0", 1e-4, lambda _: 5e-3, anneal=False, policy_kwargs=policy_kwargs, **BRIEF)
     model.learn(100)
     assert [net.optimizer.param_groups[0]["lr"] for net in (model.actor, model.critic)] == [1e-4, 5e-3]
     assert policy_kwargs == {"net_arch": [8]}
@@ -166,13 +156,9 @@ def test_each_network_keeps_its_own_rate_and_the_callers_dict_is_untouched():
 
 def test_callbacks_logging_noise_and_normalisation_work_as_in_sb3(tmp_path):
     envs = VecNormalize(make_vec_env("EHSR-v0", 2))
-    callback = EvalCallback(
-        VecNormalize(make_vec_env("EHSR-v0")), eval_freq=100, n_eval_episodes=1, verbose=0
-    )
+    callback = EvalCallback(VecNormalize(make_vec_env("EHSR-v0")), eval_freq=100, n_eval_episodes=1, verbose=0)
     noise = OrnsteinUhlenbeckActionNoise(np.zeros(1), np.ones(1))
-    model = LAMDDPG(
-        "MlpPolicy", envs, action_noise=noise, tensorboard_log=str(tmp_path), device="cpu", **BRIEF
-    )
+    model = LAMDDPG("MlpPolicy", envs, action_noise=noise, tensorboard_log=str(tmp_path), device="cpu", **BRIEF)
     model.learn(400, callback, log_interval=1, progress_bar=True)
     tags = EventAccumulator(str(tmp_path / "LAMDDPG_1")).Reload().Tags()["scalars"]
     assert {"train/critic_loss", "rollout/ep_rew_mean", "eval/mean_reward"} <= set(tags)
@@ -209,8 +195,6 @@ def test_the_policies_work_under_sb3(algorithm, policy, stacking, tmp_path):
     model = algorithm(policy, env, policy_kwargs=policy_kwargs, buffer_size=100, **BRIEF)
     before = weights(model)
     model.learn(60).save(tmp_path / "model")
-    assert untrained(before, model) == (
-        [] if stacking or not policy.has_lstm else ["actor.lstm.weight_hh_l0"]
-    )
+    assert untrained(before, model) == ([] if stacking or not policy.has_lstm else ["actor.lstm.weight_hh_l0"])
     observation = model.observation_space.sample()
     assert algorithm.load(tmp_path / "model").predict(observation)[0] == model.predict(observation)[0]

@@ -62,9 +62,7 @@ def test_the_latex_compiles(folder, tmp_path):
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\begin{document}" + tables + r"\end{document}"
     )
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, text=True
-    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
 

@@ -1,7 +1,7 @@
 import json
 import pickle
+from types import SimpleNamespace
 
-import gymnasium as gym
 import pytest
 import torch
 from helpers import ENV_IDS, run_python
@@ -42,15 +42,13 @@ def test_a_run_killed_while_saving_ends_with_the_same_weights(algorithm, tmp_pat
             raise KeyboardInterrupt
         dump(data, file, protocol)
 
-    monkeypatch.setattr(training.pickle, "dump", die_in_the_third_save)
+    monkeypatch.setattr(training, "pickle", SimpleNamespace(**vars(pickle) | {"dump": die_in_the_third_save}))
     with pytest.raises(KeyboardInterrupt):
         train(algorithm, tmp_path / "broken")
     broken = train(algorithm, tmp_path / "broken")
     assert len(saves) == 4  # it went on, and did not start again
     for name in ("best.safetensors", "final.safetensors"):
-        torch.testing.assert_close(
-            load_file(broken.folder / name), load_file(whole.folder / name), rtol=0, atol=0
-        )
+        torch.testing.assert_close(load_file(broken.folder / name), load_file(whole.folder / name), rtol=0, atol=0)
     assert broken.curve.drop(columns="seconds").equals(whole.curve.drop(columns="seconds"))
 
     monkeypatch.setattr(pickle, "load", None)
@@ -116,15 +114,13 @@ def test_mistakes_are_refused_before_a_folder_is_made(changes, message, tmp_path
 @pytest.mark.parametrize("name", sb3_ext.preset_names())
 def test_every_preset_is_constructor_arguments(name):
     config = run_config(name)
-    env = gym.make(config.env)
+    env = sb3_ext.make_batched_env(config.env, config.num_envs)
     model = ALGORITHMS[config.algorithm](env=env, **sb3_ext.preset(name))
-    assert model.predict(env.reset(seed=0)[0])[0] in env.action_space
+    assert model.predict(env.reset())[0][0] in env.action_space
 
 
 def test_our_agents_have_a_preset_for_every_id():
-    assert {f"{agent}-{env_id}" for agent in ("lamddpg", "apg") for env_id in ENV_IDS} <= set(
-        sb3_ext.preset_names()
-    )
+    assert {f"{agent}-{env_id}" for agent in ("lamddpg", "apg") for env_id in ENV_IDS} <= set(sb3_ext.preset_names())
 
 
 def test_the_papers_iscpt_ddpg_is_as_printed():
@@ -153,9 +149,7 @@ def test_the_command_line_from_a_toml_file_to_a_report(tmp_path):
     def command(line):
         return run_python("-m", "radio_cli", *line.split(), cwd=tmp_path)
 
-    assert "Saved in run" in command(
-        "train mine.toml --out run --timesteps 40 --set horizon=5 --set harvester=linear"
-    )
+    assert "Saved in run" in command("train mine.toml --out run --timesteps 40 --set horizon=5 --set harvester=linear")
     assert "APG on EHSR-v0" in command("evaluate run --episodes 3 --out apg.json")
     assert "| APG |" in command("report apg.json --out report")
     with pytest.raises(AssertionError, match=r"^Error: Unknown agent 'gredy'"):

@@ -16,7 +16,10 @@ seeds = [0, 1]
 episodes = 3
 checkpoints = 4
 validation_episodes = 2
-agents = ["greedy", { agent = "lamddpg", name = "Ours", timesteps = 640, arguments = { learning_starts = 64, batch_size = 16 } }]
+agents = [
+    "greedy",
+    { agent = "lamddpg", name = "Ours", timesteps = 640, arguments = { learning_starts = 64, batch_size = 16 } },
+]
 env_kwargs = { horizon = 10, harvester = "curve.csv" }
 grid = { num_primaries = [2, 3] }
 """
@@ -48,9 +51,7 @@ def unbroken(tmp_path_factory):
 
 @contextlib.contextmanager
 def running(*arguments, **options):
-    process = subprocess.Popen(
-        [sys.executable, "-m", *map(str, arguments)], stderr=subprocess.DEVNULL, **options
-    )
+    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stderr=subprocess.DEVNULL, **options)
     try:
         yield process
     finally:
@@ -71,9 +72,7 @@ def cluster(tmp_path_factory):
             home = tmp_path_factory.mktemp("worker")
             options = {"cwd": home, "env": os.environ | {"RADIO_GYM_CACHE": str(home)}}
             stack.enter_context(
-                running(
-                    "distributed.cli.dask_worker", address, "--no-nanny", "--nthreads", 2, *local, **options
-                )
+                running("distributed.cli.dask_worker", address, "--no-nanny", "--nthreads", 2, *local, **options)
             )
         yield address
 
@@ -93,9 +92,7 @@ def test_a_killed_sweep_gives_the_same_table(on_dask, unbroken, tmp_path, reques
     assert outcome.ran and outcome.skipped and not outcome.failures
     assert table(out) == unbroken
     run = next(out.glob("cells/*/run"))
-    assert sb3_ext.evaluate(run, episodes=3).episodes.equals(
-        sb3_ext.Result.load(run.parent / "result.json").episodes
-    )
+    assert sb3_ext.evaluate(run, episodes=3).episodes.equals(sb3_ext.Result.load(run.parent / "result.json").episodes)
 
 
 def test_only_changed_and_failed_cells_run_again(tmp_path, monkeypatch):
@@ -132,11 +129,11 @@ def test_a_mistyped_key_is_refused_before_anything_runs(right, wrong, tmp_path):
 
 
 def test_thresholds_scale_with_the_swept_power(tmp_path):
-    text = 'env = "ISCPT-v0"\nepisodes = 1\nagents = ["zero_forcing"]\nscale_thresholds = true\ngrid.max_power_dbm = [10, 20]'
+    text = 'env = "ISCPT-v0"\nepisodes = 1\nagents = ["zero_forcing"]\n'
+    text += "scale_thresholds = true\ngrid.max_power_dbm = [10, 20]"
     sb3_ext.sweep(write_study(tmp_path, text), tmp_path / "out")
     floors = [
-        sb3_ext.Result.load(path).env_kwargs["min_harvest_w"]
-        for path in tmp_path.glob("out/cells/*/result.json")
+        sb3_ext.Result.load(path).env_kwargs["min_harvest_w"] for path in tmp_path.glob("out/cells/*/result.json")
     ]
     np.testing.assert_allclose(sorted(floors), [4e-9, 4e-8])
     assert "thresholds are scaled" in sb3_ext.report(tmp_path / "out", tmp_path / "report").read_text()

@@ -42,9 +42,7 @@ def test_equals_single_envs_through_resets_of_some(env_id, arguments, mode):
     for step, actions in enumerate(random_actions(ours, 40)):
         outcome = ours.step(actions)
         assert_same(outcome, theirs.step(actions))
-        mask = (rng.random(4) < 0.1 * (step > 12)) | (
-            (outcome[2] | outcome[3]) & (mode is AutoresetMode.DISABLED)
-        )
+        mask = (rng.random(4) < 0.1 * (step > 12)) | ((outcome[2] | outcome[3]) & (mode is AutoresetMode.DISABLED))
         if mask.any():
             assert_same(ours.reset(options={"reset_mask": mask}), theirs.reset(options={"reset_mask": mask}))
 

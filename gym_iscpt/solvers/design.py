@@ -49,9 +49,7 @@ class Design:
         worst_noise_w = system.decoding_noise_w - math.log(SINR_OUTAGE / devices) * leak_w
         least_w = system.least_received_w()
         if not eased_by and not isinstance(system.harvest, Linear):
-            least_w *= (
-                1 + physics.TOLERANCE
-            )  # on a steep curve, the env's tolerance covers no shortfall of input
+            least_w *= 1 + physics.TOLERANCE  # on a steep curve, the env's tolerance covers no shortfall of input
         spare = -ndtri(HARVEST_OUTAGE / devices) * np.sqrt(leak_w / 2) * (least_w > 0)
         target = physics.target_vectors(_angles(problem, robust), antennas)
         if not system.min_fisher:
@@ -90,7 +88,7 @@ class Design:
 
     def sensing(self, beams: np.ndarray) -> np.ndarray:
         """The Fisher information at each angle, as a share of the most that there can be."""
-        return sum(physics.echo_terms(self.targets @ beams.conj().T))
+        return physics.echo_information(self.targets @ beams.conj().T)
 
     def mean_rate(self, beams: np.ndarray) -> float:
         signal, interference = self.powers(beams)

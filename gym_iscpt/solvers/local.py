@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.optimize import minimize
@@ -21,7 +21,7 @@ _PRECISION = 1e-4
 class _Shape(Protocol):
     """A family of beams with a total power of 1, indexed by real vectors."""
 
-    bounds: list[tuple[float | None, float | None]] | None
+    bounds: Any
 
     def beams(self, x: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """The beams, and a function that pulls a gradient (∂/∂Re + j·∂/∂Im) back to ``x``."""
@@ -95,13 +95,13 @@ class _Lagrangian:
         responses = beams @ self._probes.conj().T
         heard, direct, slope = responses[:, :count], responses[:, count::2], responses[:, count + 1 :: 2]
         signal = abs(heard.diagonal()) ** 2 + TINY
-        total = np.vecdot(heard, heard, axis=0).real + 2 * TINY
+        total = energy(heard.T) + 2 * TINY
         interference = abs(total - signal)
         unwanted = interference + self._design.worst_noise
-        direct_power = np.vecdot(direct, direct, axis=0).real + TINY
-        fit = np.vecdot(direct, slope, axis=0) / direct_power
+        direct_power = energy(direct.T) + TINY
+        fit = np.vecdot(direct.T, slope.T) / direct_power
         residual = slope - fit * direct
-        sensing = direct_power + np.vecdot(residual, residual, axis=0).real
+        sensing = direct_power + energy(residual.T)
 
         margins = np.log(np.concatenate([signal / unwanted, total, sensing])) - self._log_floors
         self.next_multipliers = pulls = np.maximum(self.multipliers - self.stiffness * margins, 0)
@@ -165,9 +165,7 @@ def _starting_beams(design: Design) -> np.ndarray:
     """Regularised zero forcing, with about the power that sensing needs turned to the target."""
     count = len(design.channels)
     steering = design.targets[len(design.targets) // 2, 0] if len(design.targets) else design.channels[0]
-    geometry = beam_math.Geometry(
-        design.channels, steering, count / energy(design.channels) + beam_math.EXACT
-    )
+    geometry = beam_math.Geometry(design.channels, steering, count / energy(design.channels) + beam_math.EXACT)
     share = min(design.min_sensing.max(initial=0), 0.9)
     sensing = beam_math.unit(abs(geometry.overlap) + 1e-9) * math.sqrt(share)
     return full_power(geometry.beams(np.full(count, math.sqrt((1 - share) / count)), sensing))

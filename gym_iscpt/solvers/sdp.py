@@ -98,9 +98,7 @@ class Relaxation:
         )
         floors = np.concatenate([design.min_sinr * design.worst_noise, design.min_received])
         scales = np.maximum(np.linalg.norm(linear, axis=1), floors) + 1e-12
-        self._limits = np.concatenate(
-            [linear / scales[:, None], _real_form(echoes.reshape(-1, devices, size, size))]
-        )
+        self._limits = np.concatenate([linear / scales[:, None], _real_form(echoes.reshape(-1, devices, size, size))])
         self._floors = np.concatenate([floors / scales, design.min_sensing])
 
     def maximize_rate(self, interference: np.ndarray | None) -> tuple[float, np.ndarray] | None:

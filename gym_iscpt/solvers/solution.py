@@ -35,6 +35,4 @@ def conclude(problem: Problem, design: Design, beams: np.ndarray, otherwise: Sta
     feasible = physics.judge(physics.System.of(problem.config), problem.measure(applied)).feasible
     status = "solved" if feasible and design.met_by(beams) else otherwise
     has_rate = status in ("solved", "violated")
-    return Solution(
-        status, applied, Design.of(problem, robust=True).mean_rate(beams) if has_rate else math.nan
-    )
+    return Solution(status, applied, Design.of(problem, robust=True).mean_rate(beams) if has_rate else math.nan)

@@ -121,9 +121,7 @@ class APG(BaseAlgorithm):
         try:
             model.policy.load_state_dict(self.policy.state_dict())
         except RuntimeError:
-            raise ValueError(
-                f"This {type(self.policy).__name__}'s weights do not fit that env's spaces"
-            ) from None
+            raise ValueError(f"This {type(self.policy).__name__}'s weights do not fit that env's spaces") from None
         return model
 
     def learn(
@@ -137,9 +135,7 @@ class APG(BaseAlgorithm):
     ) -> Self:
         env = differentiable_env(self.env)
         self._check_made_for(env)
-        total_timesteps, callback = self._setup_learn(
-            total_timesteps, callback, reset_num_timesteps, tb_log_name
-        )
+        total_timesteps, callback = self._setup_learn(total_timesteps, callback, reset_num_timesteps, tb_log_name)
         if progress_bar:
             callback = self._init_callback([callback, _ProgressBar()])
         callback.on_training_start(locals(), globals())
@@ -151,9 +147,7 @@ class APG(BaseAlgorithm):
                 break
             callback.on_rollout_end()
             self._ascend(*played)
-            if log_interval and (
-                self._n_updates % log_interval == 0 or self.num_timesteps >= total_timesteps
-            ):
+            if log_interval and (self._n_updates % log_interval == 0 or self.num_timesteps >= total_timesteps):
                 self.dump_logs()
         callback.on_training_end()
         return self
@@ -166,12 +160,11 @@ class APG(BaseAlgorithm):
             for bound in (self.action_space.low, self.action_space.high)
         )
         middle, radius = (high + low) / 2, (high - low) / 2
-        episodes = env.differentiable_episodes(
-            self._episode_seeds.integers(2**63, size=self.batch_size), self.device
-        )
+        episodes = env.differentiable_episodes(self._episode_seeds.integers(2**63, size=self.batch_size), self.device)
         # Twice the telling slots, because an observation may show the action before it.
         limit = self.n_steps or 2 * getattr(env, "telling_slots", np.inf)
-        observations, rewards, figures = [], [], []
+        rewards: list[th.Tensor] = []
+        observations, figures = [], []
         while not episodes.done and len(rewards) < limit:
             observations.append(episodes.observe())
             actions = th.addcmul(middle, self.policy(observations[-1]).view(-1, *low.shape), radius)

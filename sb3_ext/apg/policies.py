@@ -58,9 +58,7 @@ class APGMlpPolicy(GradientPolicy):
         self.activation_fn = activation_fn
         size = get_flattened_obs_dim(observation_space)
         self.standardizer = Standardizer(size)
-        layers = create_mlp(
-            size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True
-        )
+        layers = create_mlp(size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True)
         self.net = nn.Sequential(*layers)
 
     def adapt(self, observations: th.Tensor) -> None:

@@ -52,9 +52,7 @@ def differentiable_env(env: VecEnv | None) -> Any:
     while isinstance(inner, VecEnvWrapper):
         layers, inner = [*layers, inner], inner.venv
     if not isinstance(inner, DummyVecEnv | BatchedVecEnv):
-        raise ValueError(
-            f"APG batches episodes itself: give it one env from gym.make, not {type(inner).__name__}"
-        )
+        raise ValueError(f"APG batches episodes itself: give it one env from gym.make, not {type(inner).__name__}")
     inner = inner.envs[0] if isinstance(inner, DummyVecEnv) else inner.vector_env
     while isinstance(inner, gym.Wrapper | gym.vector.VectorWrapper):
         layers, inner = [*layers, inner], inner.env
@@ -64,9 +62,7 @@ def differentiable_env(env: VecEnv | None) -> Any:
             "method. See sb3_ext.DifferentiableEnv"
         )
     if bypassed := [type(layer).__name__ for layer in layers if type(layer) not in _ONLY_WATCHING]:
-        raise ValueError(
-            f"APG's gradient would bypass the wrapper {', '.join(bypassed)}: train on the bare env"
-        )
+        raise ValueError(f"APG's gradient would bypass the wrapper {', '.join(bypassed)}: train on the bare env")
     if inner.spec is not None and inner.spec.kwargs.get("max_episode_steps") not in (None, -1):
         raise ValueError("APG's gradient would bypass max_episode_steps: set the episode's length in the env")
     return inner

@@ -35,9 +35,7 @@ class Composer:
         self.system = system = physics.System.of(config)
         self.least_received_w = system.least_received_w()
         self.offsets = physics.antenna_offsets(config.num_antennas)
-        best_fisher = (
-            system.echo_gain * system.max_power_w * config.num_antennas * math.pi**2 * energy(self.offsets)
-        )
+        best_fisher = system.echo_gain * system.max_power_w * config.num_antennas * math.pi**2 * energy(self.offsets)
         self.broadside_need = min(float(system.min_fisher / best_fisher), 10.0)
 
     def act(self, observation: Array, first: Network, second: Network) -> Array:
@@ -45,27 +43,18 @@ class Composer:
         features = scene.features(_Directions(scene, scene.count * scene.noise + 1e-5))
         plan = first(features)
         # Interference costs rate, but letting some through spares power, and it can be harvested.
-        directions = _Directions(
-            scene, scene.count * scene.noise + xp.exp(7 * xp.tanh(plan[..., _SOFTNESS] / 2) - 5)
-        )
+        directions = _Directions(scene, scene.count * scene.noise + xp.exp(7 * xp.tanh(plan[..., _SOFTNESS] / 2) - 5))
         beams, serving_power = _compose(scene, directions, plan, xp.maximum(1 - scene.sensing_need, 0.1))
 
         def revision(tried: Array) -> Array:
             return second(xp.concat([features, scene.standing(tried), plan], axis=-1))
 
         if self.config.action_mode == "digital":
-            return beam_math.digital_action(
-                _compose(scene, directions, plan + revision(beams), serving_power)[0]
-            )
+            return beam_math.digital_action(_compose(scene, directions, plan + revision(beams), serving_power)[0])
         entries = beam_math.constant_modulus(beams, scene.channels, scene.target, _MODULUS_ROUNDS)
         powers = energy(beams)
-        logits = (
-            xp.log(scene.count * powers + 1e-3)
-            + revision(beam_math.with_powers(entries, powers))[..., _POWER]
-        )
-        return beam_math.euler_action(
-            entries, beam_math.LOGIT_SCALE * xp.tanh(logits / beam_math.LOGIT_SCALE)
-        )
+        logits = xp.log(scene.count * powers + 1e-3) + revision(beam_math.with_powers(entries, powers))[..., _POWER]
+        return beam_math.euler_action(entries, beam_math.LOGIT_SCALE * xp.tanh(logits / beam_math.LOGIT_SCALE))
 
 
 class _Scene:
@@ -82,9 +71,7 @@ class _Scene:
         self.noise = xp.minimum(system.decoding_noise_w / best_w + self.error, 1e6)
         self.harvest_need = xp.minimum(composer.least_received_w / best_w, 10.0)
 
-        self.target = beam_math.unit(
-            xp.stack([steering, steering * like(composer.offsets, path_gains)], axis=-2)
-        )
+        self.target = beam_math.unit(xp.stack([steering, steering * like(composer.offsets, path_gains)], axis=-2))
         self.target_adjoint = self.target.conj().mT
         turn = steering[..., 1:2] * steering[..., :1].conj()
         cos_squared = 1.000001 - (xp.atan2(turn.imag, turn.real) / math.pi) ** 2
@@ -135,23 +122,18 @@ class _Directions:
 
 
 def _fisher(echoes: Array) -> Array:
-    direct, slope = physics.echo_terms(echoes.mT)
-    return direct + slope
+    return physics.echo_information(echoes.mT)
 
 
 def _total_one(beams: Array) -> Array:
     return beams * ((energy(beams).sum(-1) + 1e-20) ** -0.5)[..., None, None]
 
 
-def _compose(
-    scene: _Scene, directions: _Directions, plan: Array, serving_power: Array
-) -> tuple[Array, Array]:
+def _compose(scene: _Scene, directions: _Directions, plan: Array, serving_power: Array) -> tuple[Array, Array]:
     """Beams of total power 1, and the share of it that serves the devices, given a guess at that share."""
     xp = namespace(plan)
     bounded = 4 * xp.tanh(plan / 4)
-    floors = (
-        scene.harvest_need * xp.exp(0.2 * bounded[..., _HARVEST_MARGIN]) / (directions.kept * serving_power)
-    )
+    floors = scene.harvest_need * xp.exp(0.2 * bounded[..., _HARVEST_MARGIN]) / (directions.kept * serving_power)
     amplitudes = _lifted(beam_math.softmax(bounded[..., _POWER]), floors)[..., None] ** 0.5
     echoes = amplitudes * directions.echoes
     # Only the part of the ȧ echo that is orthogonal to the a echo tells the angle.
@@ -162,9 +144,7 @@ def _compose(
     wanted = scene.sensing_need[..., 0] * xp.exp(0.2 / scene.count * bounded[..., _SENSING_MARGIN].sum(-1))
     turn = _least_turn(echoes, sensing @ scene.target_adjoint, wanted)[..., None, None]
     cosine = xp.cos(turn)
-    return _total_one(cosine * amplitudes * directions.serving + xp.sin(turn) * sensing), cosine[
-        ..., 0
-    ] ** 2 + 1e-4
+    return _total_one(cosine * amplitudes * directions.serving + xp.sin(turn) * sensing), cosine[..., 0] ** 2 + 1e-4
 
 
 def _least_turn(serving: Array, sensing: Array, wanted: Array) -> Array:

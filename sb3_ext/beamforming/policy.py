@@ -39,9 +39,7 @@ def _shared_network(weights: list[Array], features: Array) -> Array:
     xp = namespace(features)
     hidden = xp.tanh(features @ weights[0] + weights[1])
     for own, shared, bias in (weights[2:5], weights[5:8]):
-        hidden = hidden + xp.tanh(
-            hidden @ own + (hidden.sum(-2) @ shared / hidden.shape[-2] + bias)[..., None, :]
-        )
+        hidden = hidden + xp.tanh(hidden @ own + (hidden.sum(-2) @ shared / hidden.shape[-2] + bias)[..., None, :])
     return hidden @ weights[8] + weights[9]
 
 
@@ -51,9 +49,7 @@ def _new_weights(inputs: int, width: int, outputs: int) -> nn.ParameterList:
 
     middle = [weight for _ in range(2) for weight in (matrix(width), matrix(width), th.zeros(width))]
     # A zero last layer starts training from plain zero forcing that just meets the thresholds.
-    return nn.ParameterList(
-        [matrix(inputs), th.zeros(width), *middle, th.zeros(width, outputs), th.zeros(outputs)]
-    )
+    return nn.ParameterList([matrix(inputs), th.zeros(width), *middle, th.zeros(width, outputs), th.zeros(outputs)])
 
 
 class BeamPolicy(GradientPolicy):
@@ -95,9 +91,7 @@ class BeamPolicy(GradientPolicy):
         return {"system": config.described(_SYSTEM_ARGUMENTS) | harvesting}
 
     def _act(self, observations: Array, first: list[Array], second: list[Array]) -> Array:
-        return self.composer.act(
-            observations, partial(_shared_network, first), partial(_shared_network, second)
-        )
+        return self.composer.act(observations, partial(_shared_network, first), partial(_shared_network, second))
 
     def forward(self, observations: th.Tensor) -> th.Tensor:
         return self._act(observations.float(), list(self.first.parameters()), list(self.second.parameters()))
@@ -116,6 +110,4 @@ class BeamPolicy(GradientPolicy):
         return actions if vectorized else actions[0], state
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("observation_space", "action_space", "system", "width")
-        }
+        return {name: getattr(self, name) for name in ("observation_space", "action_space", "system", "width")}

@@ -44,9 +44,7 @@ def is_run_folder(agent: Any) -> bool:
     return isinstance(agent, str | os.PathLike) and (Path(agent) / "run.json").is_file()
 
 
-def as_player(
-    agent: Any, suite: Suite, task: Task[Any], batched: bool, make_env: Callable[[], gym.Env]
-) -> Player:
+def as_player(agent: Any, suite: Suite, task: Task[Any], batched: bool, make_env: Callable[[], gym.Env]) -> Player:
     if isinstance(agent, str | os.PathLike):
         return _by_name(str(agent), suite, task, batched, make_env)
     name = getattr(agent, "__name__", type(agent).__name__)
@@ -64,14 +62,10 @@ def as_player(
         raise TypeError(f"An agent is a function, a name or an object with predict(); got {agent!r:.80}")
     if batched:
         return Player(name, lambda observations, *_: (agent(observations), None))
-    return Player(
-        name, lambda observations, *_: (np.asarray(agent(observations[0]))[None], None), batched=False
-    )
+    return Player(name, lambda observations, *_: (np.asarray(agent(observations[0]))[None], None), batched=False)
 
 
-def _by_name(
-    name: str, suite: Suite, task: Task[Any], batched: bool, make_env: Callable[[], gym.Env]
-) -> Player:
+def _by_name(name: str, suite: Suite, task: Task[Any], batched: bool, make_env: Callable[[], gym.Env]) -> Player:
     if name == "constant":
         action = suite.best_constant(task)
         return Player(name, lambda observations, *_: (np.tile(action, (len(observations), 1)), None))

@@ -35,14 +35,12 @@ def score_agent(
     env_kwargs = dict(env_kwargs)
     if env_kwargs.pop("split", split) != split:
         raise ValueError(f"env_kwargs names another split than {split!r}: pass it as evaluate(split=...)")
-    played_kwargs = env_kwargs | {"split": split}
+    played_kwargs: dict[str, Any] = env_kwargs | {"split": split}
     task = make_task(env_id, played_kwargs)
     if isinstance(agent, str) and agent in suite.bounds:
         stage, play = None, partial(suite.bound_record, agent, task)
     else:
-        player = as_player(
-            agent, suite, task, batched, lambda: wrap(gym.make(env_id, **played_kwargs), wrappers)
-        )
+        player = as_player(agent, suite, task, batched, lambda: wrap(gym.make(env_id, **played_kwargs), wrappers))
         stage = Stage(player, env_id, played_kwargs, wrappers)
         play = partial(stage.play)
     rows = [pd.DataFrame(_rows(suite, task, seeds, play(seeds))) for seeds in _batches(task, episodes)]

@@ -76,9 +76,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 @cache
 def _presets() -> dict[str, dict[str, Any]]:
     presets: dict[str, dict[str, Any]] = {}
-    for name, table in tomllib.loads(
-        files("sb3_ext.bench").joinpath("presets.toml").read_text("utf-8")
-    ).items():
+    for name, table in tomllib.loads(files("sb3_ext.bench").joinpath("presets.toml").read_text("utf-8")).items():
         presets[name] = merged(presets.get(table.pop("base", ""), {}), table)
     return presets
 

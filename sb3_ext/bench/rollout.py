@@ -60,26 +60,20 @@ def _wrap_vec(envs: VecEnv, wrapper: Any) -> VecEnv:
         frozen.set_venv(envs)
         return frozen
     if isinstance(wrapper, VecEnvWrapper):
-        raise TypeError(
-            f"Give {type(wrapper).__name__} as a class or a functools.partial, not as an instance"
-        )
+        raise TypeError(f"Give {type(wrapper).__name__} as a class or a functools.partial, not as an instance")
     return wrapper(envs)
 
 
 class Stage:
     """One agent on one env."""
 
-    def __init__(
-        self, player: Player, env_id: str, env_kwargs: dict[str, Any], wrappers: Sequence[Any]
-    ) -> None:
+    def __init__(self, player: Player, env_id: str, env_kwargs: dict[str, Any], wrappers: Sequence[Any]) -> None:
         if wrappers and player.reads_episodes:
             raise ValueError(f"The baseline {player.name!r} reads the env directly, so it takes no wrappers")
         self._player, self._env_id, self._env_kwargs = player, env_id, env_kwargs | player.env_kwargs
         self._wrappers = list(wrappers)
         self._statistics = player.vec_normalize
-        if not getattr(self._statistics, "norm_obs", False) or any(
-            isinstance(w, VecNormalize) for w in wrappers
-        ):
+        if not getattr(self._statistics, "norm_obs", False) or any(isinstance(w, VecNormalize) for w in wrappers):
             self._statistics = None
         self.agent_seconds = 0.0
         self.decisions = 0
@@ -98,9 +92,7 @@ class Stage:
                 self.play(range(seed, seed + 1))  # to find the episode at fault
             raise
 
-    def _decide(
-        self, seen: Any, state: Any, seeds: range, step: int, shape: tuple[int, ...]
-    ) -> tuple[np.ndarray, Any]:
+    def _decide(self, seen: Any, state: Any, seeds: range, step: int, shape: tuple[int, ...]) -> tuple[np.ndarray, Any]:
         started = time.perf_counter()
         try:
             actions, state = self._player.act(seen, state, np.full(len(seeds), step == 0))
@@ -112,9 +104,7 @@ class Stage:
         if actions.shape != (len(seeds), *shape) or actions.dtype.kind not in "fiu":
             skip = 0 if self._player.batched else 1
             found, wanted = actions.shape[skip:], (len(seeds), *shape)[skip:]
-            raise AgentError(
-                seeds, step, f"returned {actions.dtype} of shape {found}, not numbers of shape {wanted}"
-            )
+            raise AgentError(seeds, step, f"returned {actions.dtype} of shape {found}, not numbers of shape {wanted}")
         if not np.isfinite(actions).all():
             row = int(np.argwhere(~np.isfinite(actions))[0, 0])
             raise AgentError(seeds[row : row + 1], step, "returned NaN or infinity")
@@ -155,9 +145,7 @@ class Stage:
             actions, state = self._decide(observations, state, seeds, step, envs.action_space.shape or ())
             observations, _, dones, _ = envs.step(actions)
             if any(done and len(each.slots) < horizon for done, each in zip(dones, recorders, strict=True)):
-                raise ValueError(
-                    f"A wrapper ended an episode before slot {horizon}. Set its length by horizon"
-                )
+                raise ValueError(f"A wrapper ended an episode before slot {horizon}. Set its length by horizon")
             step += 1
         records = [_stacked(recorder.slots[:horizon]) for recorder in recorders]
         return {key: np.stack([record[key] for record in records], axis=1) for key in records[0]}

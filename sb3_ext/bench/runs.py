@@ -105,9 +105,7 @@ class Run:
         kwargs = self.config.env_kwargs | changes
         for name, found in make_task(env_id, kwargs).config.file_hashes().items():
             if name not in changes and found != self.data.get(name):
-                raise ValueError(
-                    f"{kwargs[name]} has changed since the run. To score on it anyway, pass {name}"
-                )
+                raise ValueError(f"{kwargs[name]} has changed since the run. To score on it anyway, pass {name}")
         result = score_agent(self._load(weights, env_id, kwargs), env_id, kwargs, wrappers, **options)
         result.agent, result.seed, result.timesteps = (
             self.config.algorithm.upper(),

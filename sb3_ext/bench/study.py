@@ -2,6 +2,7 @@
 
 import importlib.util
 import itertools
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -89,13 +90,11 @@ class Cell:
 def cells_of(study: Study, home: Path) -> list[Cell]:
     """Every cell, each checked. Data files are found relative to ``home``."""
     names = [entry.name or entry.agent for entry in study.agents]
-    for what, values in {"agent names": names, "seeds": study.seeds, "envs": study.env, **study.grid}.items():
+    axes: dict[str, list[Any]] = {"agent names": names, "seeds": study.seeds, "envs": study.env, **study.grid}
+    for what, values in axes.items():
         if not values or len(set(map(repr, values))) < len(values):
             raise ValueError(f"The study's {what} must be at least one, and all different: got {values}")
-    count = len(study.env) * len(names) * len(study.seeds)
-    for values in study.grid.values():
-        count *= len(values)
-    if count > MAX_CELLS:
+    if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise ValueError(f"The study has {count:,} cells, and the limit is {MAX_CELLS:,}")
     return [
         cell
@@ -117,19 +116,13 @@ def _cells(study: Study, env: str, swept: dict[str, Any], entry: AgentEntry, hom
     config = make_task(env, env_kwargs).config
     runs: list[RunConfig | None] = [None]
     if is_learner(entry.agent):
-        shared = study.model_dump(
-            include={"timesteps", "checkpoints", "validation_episodes"}, exclude_none=True
-        )
+        shared = study.model_dump(include={"timesteps", "checkpoints", "validation_episodes"}, exclude_none=True)
         changes = merged(shared, entry.training)
-        runs = [
-            run_config(entry.agent, env, seed=seed, env_kwargs=env_kwargs, **changes) for seed in study.seeds
-        ]
+        runs = [run_config(entry.agent, env, seed=seed, env_kwargs=env_kwargs, **changes) for seed in study.seeds]
         assert runs[0]
         runs[0].build(for_training=False)  # the algorithm checks the values
     elif entry.training:
-        raise ValueError(
-            f"The agent {entry.agent!r} does not train, so it takes no {', '.join(entry.training)}"
-        )
+        raise ValueError(f"The agent {entry.agent!r} does not train, so it takes no {', '.join(entry.training)}")
     name = entry.name or entry.agent
     what = [
         env,
@@ -143,17 +136,11 @@ def _cells(study: Study, env: str, swept: dict[str, Any], entry: AgentEntry, hom
         settings = run and run.model_dump(mode="json", exclude={"env_kwargs"})
         label = re.sub(r"[^A-Za-z0-9]+", "-", entry.agent).strip("-")[:40]
         cell_id = f"{label}-{digest([*what, settings])}"
-        yield Cell(
-            name, entry.agent, env, point, swept, env_kwargs, study.episodes, entry.batched, run, cell_id
-        )
+        yield Cell(name, entry.agent, env, point, swept, env_kwargs, study.episodes, entry.batched, run, cell_id)
 
 
 def _located(env_kwargs: Mapping[str, Any], home: Path) -> dict[str, Any]:
-    files = {
-        key: home / value
-        for key, value in env_kwargs.items()
-        if isinstance(value, str) and Path(value).suffix
-    }
+    files = {key: home / value for key, value in env_kwargs.items() if isinstance(value, str) and Path(value).suffix}
     return {
         **env_kwargs,
         **{key: str(path.resolve()) for key, path in files.items() if key in ("harvester", "channels")},

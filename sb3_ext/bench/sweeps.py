@@ -53,17 +53,11 @@ def sweep(
                 out / "sweep.json",
                 {"format": SWEEP_FORMAT, "scale_thresholds": settings.scale_thresholds, "cells": index},
             )
-            missing = list(
-                {cell.id: cell for cell in cells if not (root / cell.id / RESULT).exists()}.values()
-            )
-            missing.sort(
-                key=lambda cell: cell.run is None
-            )  # long cells first, so that the cores end together
+            missing = list({cell.id: cell for cell in cells if not (root / cell.id / RESULT).exists()}.values())
+            missing.sort(key=lambda cell: cell.run is None)  # long cells first, so that the cores end together
             cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
             outcomes = (
-                run_on_dask(missing, root, scheduler)
-                if scheduler
-                else run_locally(missing, root, workers or cores)
+                run_on_dask(missing, root, scheduler) if scheduler else run_locally(missing, root, workers or cores)
             )
             shown = tqdm(outcomes, total=len(missing), disable=not progress_bar, unit="cell")
             failures = {str(cell): error for cell, error in shown if error}

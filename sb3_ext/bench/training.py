@@ -110,9 +110,7 @@ class _Keeper(BaseCallback):
         saved.model = copy.copy(self.model)
         del saved.model._logger
         with replacing(self._run.folder / _CHECKPOINT) as scratch, scratch.open("wb") as file:
-            pickle.dump(
-                (saved, saved.model.env and _inner_envs(saved.model.env)), file, pickle.HIGHEST_PROTOCOL
-            )
+            pickle.dump((saved, saved.model.env and _inner_envs(saved.model.env)), file, pickle.HIGHEST_PROTOCOL)
         self._clock = time.perf_counter()
 
 
@@ -123,9 +121,7 @@ def _inner_envs(env: Any) -> Any:
 
 def _resume(run: Run) -> _Progress:
     if run.versions != versions():
-        raise ValueError(
-            f"{run.folder} was begun with {run.versions}. Finish it with those, or use a new folder"
-        )
+        raise ValueError(f"{run.folder} was begun with {run.versions}. Finish it with those, or use a new folder")
     with (run.folder / _CHECKPOINT).open("rb") as file:
         progress, inner = pickle.load(file)
     if inner:
@@ -155,9 +151,7 @@ def _claim(folder: Path, config: RunConfig) -> Run:
             raise FileExistsError(f"{folder} is not empty. Choose another folder")
         return Run.create(folder, config)
     run = Run.open(folder)
-    if run.config.model_dump(mode="json") != config.model_dump(mode="json") or run.data != data_hashes(
-        config
-    ):
+    if run.config.model_dump(mode="json") != config.model_dump(mode="json") or run.data != data_hashes(config):
         raise FileExistsError(f"{folder} holds a run with other settings or data. Choose another folder")
     if run.finished:
         raise FileExistsError(f"{folder} holds this run, finished. Choose another folder to train again")

@@ -71,7 +71,8 @@ def run_locally(cells: Sequence[Cell], root: Path, workers: int) -> Outcomes:
     """A process for each cell, so that one that crashes takes no other with it."""
     context: Any = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
     context.set_forkserver_preload([__name__, "pandas", "cvxpy", "torch._dynamo", "torch.utils.tensorboard"])
-    waiting, running = list(reversed(cells)), {}
+    waiting = list(reversed(cells))
+    running: dict[Any, tuple[Cell, Any]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < workers:

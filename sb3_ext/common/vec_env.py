@@ -82,9 +82,7 @@ class BatchedVecEnv(VecEnv):
         self._require_all(indices)
         setattr(self.vector_env.unwrapped, attr_name, value)
 
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> list[Any]:
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         self._require_all(indices)
         return [getattr(self.vector_env.unwrapped, method_name)(*args, **kwargs)] * self.num_envs
 

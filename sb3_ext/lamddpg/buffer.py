@@ -60,9 +60,7 @@ class SequenceBuffer(ReplayBuffer):
             self._normalize_reward(self.rewards[rows, envs, None], env),
             self.dones[rows, envs, None] * (1 - self.timeouts[rows, envs, None]),
             self.timeouts[rows, envs, None],
-            (2 * (steps[:, :1] + np.arange(length + 1)) / self.longest_episode - 1)[..., None].astype(
-                np.float32
-            ),
+            (2 * (steps[:, :1] + np.arange(length + 1)) / self.longest_episode - 1)[..., None].astype(np.float32),
             valid[..., None].astype(np.float32),
         )
         return Sequences(*(th.as_tensor(array, device=self.device) for array in arrays))

@@ -166,9 +166,7 @@ class LAMDDPG(OffPolicyAlgorithm):
         if reset_num_timesteps or self._last_obs is None:
             self._history, self._noise = None, 0.0
             self.replay_buffer.begin_episodes()
-        return super().learn(
-            total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar
-        )
+        return super().learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar)
 
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
@@ -209,9 +207,7 @@ class LAMDDPG(OffPolicyAlgorithm):
             own_values = self.critic.values(states, self._for_critic(raw))
 
             # The critic moves towards the Bellman target [29, 30].
-            replayed = (
-                batch.actions.atanh().clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else batch.actions
-            )
+            replayed = batch.actions.atanh().clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else batch.actions
             values = self.critic.values(states, replayed)
             if self.policy.dueling:
                 state_value = self._state_value(self.critic, states)

@@ -23,7 +23,7 @@ def _frame_space(space: spaces.Box, n_stack: int) -> spaces.Box:
     if n_stack < 1 or not space.shape or space.shape[0] % n_stack:
         raise ValueError(f"An observation of shape {space.shape} is not n_stack={n_stack} frames")
     rows = space.shape[0] // n_stack
-    return spaces.Box(space.low[-rows:], space.high[-rows:], dtype=space.dtype.type)  # type: ignore[union-attr]
+    return spaces.Box(space.low[-rows:], space.high[-rows:], dtype=space.dtype.type)
 
 
 class PlainPolicy(TD3Policy):

@@ -83,9 +83,7 @@ def _band(axes: Axes, x: Any, rows: pd.DataFrame, name: str, scale: float, look:
 
 def _finish(figure: Figure, title: str, lines: dict[str, Any]) -> Figure:
     figure.suptitle(title)
-    legend = figure.legend(
-        list(lines.values()), ["agent"] * len(lines), loc="outside right center", frameon=False
-    )
+    legend = figure.legend(list(lines.values()), ["agent"] * len(lines), loc="outside right center", frameon=False)
     for text, name in zip(legend.get_texts(), lines, strict=True):
         text.set_text(name)  # set late, since a legend drops labels that begin with an underscore
     return figure

@@ -60,9 +60,7 @@ def _entries(source: Any, remarks: list[str]) -> Iterator[Entry]:
         index = read_json(Path(source) / "sweep.json")
         check_format(f"sweep ({source})", index.get("format"), SWEEP_FORMAT)
         if index["scale_thresholds"]:
-            remarks.append(
-                "The thresholds are scaled to each power, number of antennas and number of devices."
-            )
+            remarks.append("The thresholds are scaled to each power, number of antennas and number of devices.")
         for cell in index["cells"]:
             folder = Path(source) / "cells" / Path(cell["id"]).name
             if not (folder / RESULT).exists():

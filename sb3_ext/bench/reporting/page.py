@@ -42,9 +42,7 @@ def write_report(sources: Iterable[Any], out: Path) -> Path:
             name = f"{plot.kind}-{counts[plot.kind]}"
             plot.save(out / name)
             text.write_csv(plot.rows, out / f"{name}.csv")
-            parts.append(
-                f"![{text.markdown_text(plot.title)}]({name}.png)\n\n[PDF]({name}.pdf), [CSV]({name}.csv)\n"
-            )
+            parts.append(f"![{text.markdown_text(plot.title)}]({name}.png)\n\n[PDF]({name}.pdf), [CSV]({name}.csv)\n")
     if len(comparisons):
         parts += _table(out, "comparisons", _COMPARISONS, comparisons, text.shown_comparisons(comparisons))
     parts += _table(out, "timings", _TIMINGS, timings, text.shown_timings(timings))

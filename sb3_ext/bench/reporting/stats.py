@@ -27,15 +27,11 @@ def iqm_interval(values: np.ndarray) -> tuple[float, float]:
         return _NONE
     rng = np.random.default_rng(0)
     return tuple(
-        stats.bootstrap(
-            (np.sort(values),), iqm, n_resamples=2000, method="percentile", rng=rng
-        ).confidence_interval
+        stats.bootstrap((np.sort(values),), iqm, n_resamples=2000, method="percentile", rng=rng).confidence_interval
     )
 
 
-def paired_difference(
-    first: np.ndarray, second: np.ndarray, reference: np.ndarray
-) -> tuple[float, float, float]:
+def paired_difference(first: np.ndarray, second: np.ndarray, reference: np.ndarray) -> tuple[float, float, float]:
     """The difference of two scores and its interval, from sums of shape (seeds, episodes).
 
     Episodes are paired, since both agents met the same ones; seeds are not. The three variances add up,

@@ -80,9 +80,7 @@ def comparisons(groups: Sequence[Group]) -> pd.DataFrame:
 
 def curves(groups: Sequence[Group]) -> pd.DataFrame:
     return pd.DataFrame(
-        _identity(group)
-        | {"timesteps": timesteps, "seeds": len(points)}
-        | _spread("score", points["score"].to_numpy())
+        _identity(group) | {"timesteps": timesteps, "seeds": len(points)} | _spread("score", points["score"].to_numpy())
         for group in groups
         if group.curves
         for timesteps, points in pd.concat(group.curves).groupby("timesteps")
@@ -91,9 +89,7 @@ def curves(groups: Sequence[Group]) -> pd.DataFrame:
 
 def episodes(groups: Sequence[Group]) -> pd.DataFrame:
     frames = [
-        result.episodes.assign(**_identity(group), seed=result.seed)
-        for group in groups
-        for result in group.results
+        result.episodes.assign(**_identity(group), seed=result.seed) for group in groups for result in group.results
     ]
     table = pd.concat(frames, ignore_index=True)
     leading = ["env", "setting", "agent", "seed"]

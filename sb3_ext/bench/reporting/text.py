@@ -19,7 +19,10 @@ _LATEX = {
     "*": "{*}",
     **{character: f"\\{character}" for character in "&%$#_{}"},
 }
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma sigma tau upsilon phi chi psi omega"
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma sigma tau "
+    "upsilon phi chi psi omega"
+)
 _LATEX |= {chr(ord("α") + i): f"$\\{name}$" for i, name in enumerate(_GREEK.split()) if name != "-"}
 
 
@@ -87,9 +90,7 @@ def shown_scores(scores: pd.DataFrame) -> pd.DataFrame:
             "Feasible (%)": _number(row["feasible"], 1, 100),
             "Unsolved": f"{row['unsolved']} of {row['episodes']}" if row["unsolved"] else "",
             "Seeds": row["seeds"] if row["seeds"] > 1 or pd.notna(row["timesteps"]) else "",
-            "Notes": "; ".join(
-                [f"uses {row['uses']}"] * bool(row["uses"]) + ["seen channels"] * row["seen_channels"]
-            ),
+            "Notes": "; ".join([f"uses {row['uses']}"] * bool(row["uses"]) + ["seen channels"] * row["seen_channels"]),
         }
         for row in scores.to_dict("records")
     ]

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: install demo test lint test-wheel test-integrations bench
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+install: $(VENV)/.installed
+
+demo: install
+	$(BIN)/python examples/demo.py
+
+test: install
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-wheel: install
+	bash .ci/test-wheel $(BIN)/python
+
+# The other libraries bring JAX and more, so they get an environment of their own.
+$(VENV)-integrations/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --constraint constraints.txt --editable ".[integrations]"
+	touch $@
+
+test-integrations: $(VENV)-integrations/.installed
+	$(<D)/bin/pytest --quiet tests_integrations
+
+bench: install
+	$(BIN)/python benchmarks/envs.py
+	$(BIN)/python benchmarks/solver_speed.py
+	$(BIN)/python benchmarks/workflow.py
