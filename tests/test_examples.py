@@ -1,0 +1,62 @@
+"""The examples, and the code blocks of the docs, run as a user would run them."""
+
+import re
+from pathlib import Path
+
+import pytest
+from helpers import run_python
+
+import sb3_ext
+from gym_ehsr.config import EHSRConfig
+from gym_iscpt.config import ISCPTConfig
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    """A block that cannot run here is marked ```py instead."""
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def test_demo(tmp_path):
+    printed = run_python(ROOT / "examples/demo.py", "--timesteps", 600, cwd=tmp_path)
+    assert "| optimum | 100.0 |" in printed and "| LAMDDPG |" in printed
+    assert (tmp_path / "output/demo/scores-1.png").exists()
+
+
+def test_compare_solvers(tmp_path):
+    assert re.search(r"sdr +solved", run_python(ROOT / "examples/compare_solvers.py", cwd=tmp_path))
+    assert (tmp_path / "output/beam-patterns.png").exists()
+
+
+def test_plain_pytorch():
+    assert float(re.search(r"([\d.]+)% of optimum", run_python(ROOT / "examples/plain_pytorch.py"))[1]) > 95
+
+
+def test_study(tmp_path):
+    text = (ROOT / "examples/study.toml").read_text().replace("200_000", "1, validation_episodes = 1")
+    (tmp_path / "study.toml").write_text(text.replace("[0, 1, 2]", "[0]").replace("= 100", "= 2").replace("5, 10", "5"))
+    assert sb3_ext.sweep(tmp_path / "study.toml", tmp_path / "out").ran == 6
+    assert "sweep-num_primaries-1.png" in sb3_ext.report(tmp_path / "out", tmp_path / "report").read_text()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_a_pages_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = "\n".join(blocks(page, "python"))
+    names = {}
+    exec(re.sub(r"(learn\(|timesteps=)[\d_]+", r"\g<1>600", code), names)  # training is cut short
+    assert len(names) > 2
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(("config", "page"), [(EHSRConfig, "ehsr.md"), (ISCPTConfig, "iscpt.md")])
+def test_every_argument_is_documented(config, page):
+    text = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in (page, "envs.md", "own-data.md"))
+    assert [name for name in config.model_fields if f"`{name}`" not in text] == []
