@@ -78,7 +78,7 @@ def measure(case, seed):
         "rate_share": final["mean_rate"] / final["reference_rate"],
         "feasible": final["feasible"],
     }
-    if isinstance(model, sb3_ext.LAMDDPG) and "EHSR" in env_id:
+    if env_id == "EHSR-v0":
         row["without_state"] = summary(lambda observations: model.predict(observations)[0])["score"]
         loaded = (model.policy.load_state_dict(weights) for weights in checkpoints.weights)
         row["best_checkpoint"] = max(summary(model)["score"] for _ in loaded)

@@ -41,6 +41,7 @@ def _draw_layout(axes: Axes, config: EHSRConfig, slots_played: int) -> None:
         owner = primaries[(slots_played - 1) % len(primaries)]
         axes.scatter(owner[0], owner[1], s=130, color="tab:red", label="Slot's owner")
     axes.scatter(*config.secondary_position_m, marker="s", s=70, color="tab:green", label="Secondary")
-    axes.set(xlabel="x (m)", ylabel="y (m)")
-    axes.margins(0.15)
+    reach = max(20, 3 * abs(primaries[:, 0]).max(), 3 * abs(config.secondary_position_m[0]))
+    axes.margins(y=0.15)
+    axes.set(xlabel="x (m)", ylabel="y (m)", xlim=(-reach, reach))
     axes.legend(fontsize=9)

@@ -13,7 +13,7 @@ import numpy as np
 MAX_TABLE_BYTES = 500_000_000
 _HEADER_WITHIN_LINES = 100
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null")
 
 
@@ -28,14 +28,16 @@ class Table:
     headings: list[str]
     lines: list[int]
     rows: list[list[str]]
+    delimiter: str
 
     def __post_init__(self) -> None:
-        # A comma is a decimal mark if some number shows that it cannot be separating thousands.
-        self._decimal_comma = any(
-            "," in cell and _NUMBER.fullmatch(cell.rstrip("% ")) and not _THOUSANDS.fullmatch(cell)
-            for row in self.rows
-            for cell in row
-        )
+        # A mark is a decimal mark if some number shows that it cannot be separating thousands.
+        telling = [
+            cell for row in self.rows for cell in row if _NUMBER.fullmatch(cell.rstrip("% ")) and not _THOUSANDS.fullmatch(cell)
+        ]
+        self._decimal_comma = any("," in cell for cell in telling)
+        # Where spreadsheets write semicolons, they also write 1.200 for twelve hundred.
+        self._decimal_point = self.delimiter != ";" or any("." in cell for cell in telling)
 
     def error(self, row: int, message: str) -> ValueError:
         return ValueError(f"{self.path}, line {self.lines[row]}: {message}")
@@ -66,6 +68,8 @@ class Table:
             return "could have a decimal comma or a thousands separator: use a decimal point"
         if "." in cell and self._decimal_comma:
             return "has a point, where other numbers have a decimal comma: use one of the two"
+        if "." in cell and not self._decimal_point:
+            return "could have a decimal point or a thousands separator: use a decimal comma, or no separator"
         return None
 
 
@@ -108,4 +112,4 @@ def _table_under_header(path: Path, text: str, delimiter: str, is_header: Callab
         rows.append(row)
     if not rows:
         raise ValueError(f"{path} has no rows under its header")
-    return Table(path, headings, lines, rows)
+    return Table(path, headings, lines, rows, delimiter)

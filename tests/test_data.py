@@ -36,6 +36,7 @@ BAD_CURVES = {
     "input_dbm,efficiency_percent\n-20,2,5\n0,5\n": "line 2: 3 cells under 2 headings",
     "input_dbm;efficiency_percent\n-20;2,5\n0;5.5\n": "line 3.*decimal comma",
     "input_uw;output_uw\n1,200;500\n900;300\n": "thousands separator",
+    "input_uw;output_uw\n1.200;1\n900;300\n": "'1.200'.*thousands separator",
     "input_dbm,efficiency_percent\n-20,\n0,5\n": "line 2.*not a plain number",
     "input_dbm,efficiency_percent\n-20,1\n0,150\n": "line 3.*check the units",
     "input_dbm,efficiency_percent\n0,10\n0,20\n": "another output",

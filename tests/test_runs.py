@@ -54,7 +54,7 @@ def test_a_run_killed_while_saving_ends_with_the_same_weights(algorithm, tmp_pat
     monkeypatch.setattr(pickle, "load", None)
     monkeypatch.setattr(torch, "load", None)
     best = sb3_ext.evaluate(str(broken.folder), split="validation", episodes=2)
-    assert best.summary["score"] == whole.curve["score"].max() and best.seed == 0
+    assert best.summary["score"] == pytest.approx(whole.curve["score"].max(), rel=1e-12) and best.seed == 0
 
 
 def test_a_folder_tells_all_and_is_never_overwritten(tmp_path):

@@ -16,6 +16,9 @@ from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
 from sb3_ext.apg.protocol import differentiable_env
 from sb3_ext.common.saving import MODEL_FORMAT, check_format
 
+_NEAR_MISS = 0.03
+"""The further penalty flattens beyond this cost, so that hopeless cases do not give up their reward in vain."""
+
 
 class _ProgressBar(ProgressBarCallback):
     """SB3's own bar counts the envs, where APG steps a whole batch."""
@@ -180,10 +183,10 @@ class APG(BaseAlgorithm):
         if episodes.done:
             self.logger.record_mean("rollout/ep_rew_mean", objective.item() * len(rewards))
         for key, values in zip(getattr(env, "info_keys", ()), zip(*figures, strict=True), strict=False):
-            mean = th.stack(values).mean()
-            self.logger.record_mean(f"rollout/{key}", mean.item())
+            figure = th.stack(values)
+            self.logger.record_mean(f"rollout/{key}", figure.mean().item())
             if key == "cost":
-                objective = objective - self.cost_weight * mean
+                objective = objective - self.cost_weight * _NEAR_MISS * (figure / _NEAR_MISS).log1p().mean()
         return objective, th.stack(observations).detach()
 
     def _ascend(self, objective: th.Tensor, observations: th.Tensor) -> None:

@@ -1,6 +1,7 @@
 """Named settings for each algorithm, and the whole configuration of a training run."""
 
 import inspect
+import json
 import tomllib
 from collections.abc import Mapping
 from functools import cache
@@ -116,6 +117,10 @@ def checked(config: RunConfig) -> RunConfig:
     for name in config.arguments.keys() - known.keys():
         raise ValueError(unknown_name(f"argument of {config.algorithm}", name, known))
     _check_policy_kwargs(config)
+    try:
+        json.dumps([config.arguments, config.train_env_kwargs])
+    except TypeError as error:
+        raise ValueError(f"A run folder stores its arguments as JSON, so give names and numbers. {error}") from None
     if "split" in config.env_kwargs | config.train_env_kwargs:
         raise ValueError("A run sets split itself: it trains, validates and is tested on different channels")
     make_task(config.env, config.env_kwargs | config.train_env_kwargs)

@@ -65,7 +65,7 @@ class Run:
         """Validation figures at each checkpoint."""
         import pandas as pd
 
-        return pd.read_csv(self.folder / "curve.csv", float_precision="round_trip")
+        return pd.read_csv(self.folder / "curve.csv")
 
     def save_weights(self, name: str, weights: Mapping[str, th.Tensor]) -> None:
         with replacing(self.folder / f"{name}.safetensors") as scratch:

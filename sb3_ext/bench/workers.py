@@ -111,6 +111,7 @@ def _rename_paths(stored: Path, paths: dict[str, str]) -> None:
 
 def _unpack(archive: bytes, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)  # only an unfinished attempt at this same cell
+    folder.mkdir()
     with zipfile.ZipFile(io.BytesIO(archive)) as files:
         files.extractall(folder, [name for name in files.namelist() if name != RESULT])
         if RESULT in files.namelist():  # last, since it marks the cell as finished

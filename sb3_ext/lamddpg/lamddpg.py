@@ -92,6 +92,10 @@ class LAMDDPG(OffPolicyAlgorithm):
             raise ValueError("LAMDDPG needs an env")
         if not 1 <= window <= batch_size:
             raise ValueError(f"window={window}: expected 1 to batch_size={batch_size}")
+        policy_kwargs = policy_kwargs or {}
+        policy_defaults: dict[str, Any] = {"n_critics": 1, "activation_fn": th.nn.SiLU}
+        if "optimizer_class" not in policy_kwargs:
+            policy_defaults["optimizer_kwargs"] = {"fused": True}
         super().__init__(
             policy,
             env,  # type: ignore[arg-type]
@@ -104,15 +108,7 @@ class LAMDDPG(OffPolicyAlgorithm):
             train_freq,
             gradient_steps or 0,
             action_noise=copy.deepcopy(action_noise),
-            policy_kwargs={
-                "n_critics": 1,
-                "activation_fn": th.nn.SiLU,
-                "optimizer_kwargs": {"fused": True},
-                **(policy_kwargs or {}),
-                "window": window,
-                "dueling": dueling,
-                "timed": episodic,
-            },
+            policy_kwargs=policy_defaults | policy_kwargs | {"window": window, "dueling": dueling, "timed": episodic},
             stats_window_size=stats_window_size,
             tensorboard_log=tensorboard_log,
             verbose=verbose,
@@ -124,8 +120,7 @@ class LAMDDPG(OffPolicyAlgorithm):
         )
         self.critic_learning_rate = critic_learning_rate
         self.anneal = anneal
-        if gradient_steps is None and env is not None:
-            self.gradient_steps = self.n_envs
+        self._update_for_each_env = gradient_steps is None
         self.noise_std = noise_std
         self.final_noise_std = final_noise_std
         self.noise_decay = noise_decay
@@ -144,6 +139,8 @@ class LAMDDPG(OffPolicyAlgorithm):
         check_format("model", self.format_version, MODEL_FORMAT)
         if not issubclass(self.policy_class, PlainPolicy):
             raise ValueError(f"policy must be one of {', '.join(self.policy_aliases)}, or a subclass")
+        if self._update_for_each_env:
+            self.gradient_steps = self.n_envs
         self.replay_buffer_class = SequenceBuffer
         super()._setup_model()
         self.actor, self.critic = self.policy.actor, self.policy.critic

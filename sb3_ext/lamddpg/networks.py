@@ -132,19 +132,16 @@ class Critic(_FrameReader):
         return th.cat([*parts, clock] if self.timed and clock is not None else parts, dim=-1)
 
     def _history(self, frames: th.Tensor) -> list[th.Tensor]:
-        """At each time, the frame, and how the frames before differ from it.
+        """At each time, the changes that led to the frame, and the frame.
 
         Raw frames are so alike that the critic would spread its weights over all of them, and underrate
-        what an action does to the next one. Small differences leave history unused until it pays.
+        what an action does to the next one. Small changes leave history unused until it pays.
         """
         features = self.features(frames)
         if self.stack == 1:
             return [features]
-        earlier = recent(features, self.stack).unflatten(-1, (self.stack, -1))[:, :, :-1]
-        times = th.arange(features.shape[1], device=features.device)
-        happened = times[:, None] + th.arange(1 - self.stack, 0, device=features.device) >= 0
-        changes = (earlier - features[:, :, None]) * (_HISTORY_WEIGHT * happened[..., None])
-        return [changes.flatten(2), features]
+        changes = F.pad(_HISTORY_WEIGHT * features.diff(dim=1), (0, 0, 1, 0))
+        return [recent(changes, self.stack - 1), features]
 
     def values(self, states: th.Tensor, actions: th.Tensor, first_only: bool = False) -> list[th.Tensor]:
         inputs = th.cat([states, actions], dim=-1)
