@@ -39,14 +39,20 @@ def write_gigabyte(path):
 
 def measure(scratch):
     os.environ["RADIO_GYM_CACHE"] = str(scratch / "cache")
-    yield "`evaluate`, a plain function, 100 episodes, cold cache", partial(sb3_ext.evaluate, lambda _: [0.96], "EHSR-v0")
+    yield (
+        "`evaluate`, a plain function, 100 episodes, cold cache",
+        partial(sb3_ext.evaluate, lambda _: [0.96], "EHSR-v0"),
+    )
     model = sb3_ext.APG("MlpPolicy", "EHSR-v0")
     yield "`evaluate`, a model, 100 episodes, cached", partial(sb3_ext.evaluate, model, "EHSR-v0")
     yield "SB3's `evaluate_policy`, the same", partial(evaluate_policy, model, model.get_env(), 100)
     for horizon in (100, 10_000):
         yield f"`optimum`, {horizon:,} slots", optimum(horizon)
     write_gigabyte(scratch / "h.npy")
-    yield "`make_vec`, 1,024 envs on a 1 GB `.npy` file", partial(gym.make_vec, "ISCPT-v0", 1024, channels=scratch / "h.npy")
+    yield (
+        "`make_vec`, 1,024 envs on a 1 GB `.npy` file",
+        partial(gym.make_vec, "ISCPT-v0", 1024, channels=scratch / "h.npy"),
+    )
     (scratch / "study.toml").write_text(STUDY)
     for workers, name in enumerate(("1 worker", "2 workers"), 1):
         options = ("--out", scratch / name, "--workers", str(workers))
@@ -57,4 +63,6 @@ def measure(scratch):
 
 
 with tempfile.TemporaryDirectory() as folder:
-    timing.print_table(["Work", "Seconds"], [(name, f"{timing.seconds(work):.3g}") for name, work in measure(Path(folder))])
+    timing.print_table(
+        ["Work", "Seconds"], [(name, f"{timing.seconds(work):.3g}") for name, work in measure(Path(folder))]
+    )

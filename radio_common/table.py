@@ -33,7 +33,10 @@ class Table:
     def __post_init__(self) -> None:
         # A mark is a decimal mark if some number shows that it cannot be separating thousands.
         telling = [
-            cell for row in self.rows for cell in row if _NUMBER.fullmatch(cell.rstrip("% ")) and not _THOUSANDS.fullmatch(cell)
+            cell
+            for row in self.rows
+            for cell in row
+            if _NUMBER.fullmatch(cell.rstrip("% ")) and not _THOUSANDS.fullmatch(cell)
         ]
         self._decimal_comma = any("," in cell for cell in telling)
         # Where spreadsheets write semicolons, they also write 1.200 for twelve hundred.

@@ -21,3 +21,4 @@ EHSRBlind-v0:
   n_envs: 8
   gamma: 0.9
   learning_rate: 0.001
+  history_decay: 0.0

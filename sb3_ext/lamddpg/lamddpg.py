@@ -36,6 +36,8 @@ class LAMDDPG(OffPolicyAlgorithm):
     :param gradient_steps: updates after each ``train_freq`` steps. The default is one for each env.
     :param dueling: learn the state's value and the action's advantage in separate networks. An action
         often changes the value by less than the error of a network that has to fit both.
+    :param history_decay: the share of the critic's weights on history that each update removes. Without it,
+        the critic fits noise in the history, and the actor chases that.
     :param episodic: maximise the return up to the time limit, which is what an evaluation measures. The
         critic is told the time; the actor is not. False looks past the limit, as SB3's algorithms do.
     :param noise_std: Gaussian exploration at first. ``action_noise``, if given, takes its place.
@@ -59,8 +61,8 @@ class LAMDDPG(OffPolicyAlgorithm):
         self,
         policy: str | type[PlainPolicy] = "MlpPolicy",
         env: GymEnv | str | None = None,
-        learning_rate: float | Schedule = 5e-4,
-        critic_learning_rate: float | Schedule = 5e-3,
+        learning_rate: float | Schedule = 3e-4,
+        critic_learning_rate: float | Schedule = 4e-3,
         anneal: bool = True,
         buffer_size: int = 100_000,
         learning_starts: int = 500,
@@ -69,6 +71,7 @@ class LAMDDPG(OffPolicyAlgorithm):
         tau: float = 0.1,
         gamma: float = 0.98,
         dueling: bool = True,
+        history_decay: float = 0.005,
         episodic: bool = False,
         train_freq: int | tuple[int, str] = 8,
         gradient_steps: int | None = None,
@@ -120,6 +123,7 @@ class LAMDDPG(OffPolicyAlgorithm):
         )
         self.critic_learning_rate = critic_learning_rate
         self.anneal = anneal
+        self.history_decay = history_decay
         self._update_for_each_env = gradient_steps is None
         self.noise_std = noise_std
         self.final_noise_std = final_noise_std
@@ -221,7 +225,9 @@ class LAMDDPG(OffPolicyAlgorithm):
             actor_loss.backward(inputs=self._actor_weights)
             self.critic.optimizer.step()
             self.actor.optimizer.step()
-            with th.no_grad():  # the targets follow slowly [32, 33]
+            with th.no_grad():
+                th._foreach_mul_(self.critic.history_weights(), 1 - self.history_decay * self._annealing)
+                # The targets follow slowly [32, 33].
                 th._foreach_lerp_(self._target_weights, self._actor_weights + self._critic_weights, self.tau)
 
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
@@ -274,10 +280,14 @@ class LAMDDPG(OffPolicyAlgorithm):
             return rewards / scale, 0.0
         return (rewards - mean) / scale, -mean / scale / (1 - self.gamma)
 
+    @property
+    def _annealing(self) -> float:
+        return max(self._current_progress_remaining, 0) if self.anneal else 1
+
     def _set_learning_rates(self) -> None:
         remaining = max(self._current_progress_remaining, 0)
         for name, rate in (("actor", self.learning_rate), ("critic", self.critic_learning_rate)):
-            value = FloatSchedule(rate)(remaining) * (remaining if self.anneal else 1)
+            value = FloatSchedule(rate)(remaining) * self._annealing
             update_learning_rate(getattr(self, name).optimizer, value)
             self.logger.record(f"train/{name}_learning_rate", value)
 

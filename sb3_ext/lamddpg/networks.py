@@ -143,6 +143,11 @@ class Critic(_FrameReader):
         changes = F.pad(_HISTORY_WEIGHT * features.diff(dim=1), (0, 0, 1, 0))
         return [recent(changes, self.stack - 1), features]
 
+    def history_weights(self) -> list[th.Tensor]:
+        """Views of the first layers' weights on earlier frames."""
+        networks: list[Any] = [*self.q_networks, self.state_value]
+        return [net[0].weight[:, : (self.stack - 1) * self.frame_dim] for net in networks if net is not None]
+
     def values(self, states: th.Tensor, actions: th.Tensor, first_only: bool = False) -> list[th.Tensor]:
         inputs = th.cat([states, actions], dim=-1)
         return [self.q_networks[i](inputs) for i in range(1 if first_only else len(self.q_networks))]
