@@ -35,7 +35,8 @@ $(VENV)-integrations/.installed: pyproject.toml constraints.txt
 test-integrations: $(VENV)-integrations/.installed
 	$(<D)/bin/pytest --quiet tests_integrations
 
-bench: install
-	$(BIN)/python benchmarks/envs.py
-	$(BIN)/python benchmarks/solver_speed.py
-	$(BIN)/python benchmarks/workflow.py
+# One of the peers is SBX. Each script rewrites its tables in docs/performance.md.
+bench: $(VENV)-integrations/.installed
+	for script in envs time_to_score updates solver_speed workflow memory; do \
+		$(<D)/bin/python benchmarks/$$script.py || exit 1; \
+	done

@@ -2,6 +2,8 @@
 
 import timing  # isort: skip
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.env_util import make_vec_env
@@ -45,22 +47,18 @@ def compare(name, ours, peer_name, peer, rounds=7):
     return name, f"{ours_us:.3g}", peer_name, f"{peer_us:.3g}", f"{peer_us / ours_us:.2f}"
 
 
-rows = [
-    compare("`make`, EHSR-v0", single("EHSR-v0"), "CartPole-v1", single("CartPole-v1"), 30),
-    compare("`make_vec`, 4,096 EHSR-v0", native("EHSR-v0", 4096), "CartPole-v1", native("CartPole-v1", 4096)),
-    *(
-        compare(f"`make_vec`, 1,024 {env_id}", native(env_id, 1024), "`make`", single(env_id), 3)
-        for env_id in ("ISCPT-v0", "ISCPTDigital-v0", "ISCPTStructured-v0")
-    ),
-    *(
-        compare(
-            f"`make_batched_env`, 64 {env_id}",
-            for_sb3(sb3_ext.make_batched_env(env_id, 64)),
-            "`make_vec_env`",
-            for_sb3(make_vec_env(env_id, 64)),
-            3,
-        )
-        for env_id in ("EHSR-v0", "ISCPT-v0")
-    ),
-]
-timing.print_table(["Interface", "µs an env step", "Peer", "Peer's µs", "Times as fast"], rows)
+rows = [compare("`make`, EHSR-v0", single("EHSR-v0"), "CartPole-v1", single("CartPole-v1"), 30)]
+for count in (4096, 40_960):
+    ours, peer = native("EHSR-v0", count), native("CartPole-v1", count)
+    rows.append(compare(f"`make_vec`, {count:,} EHSR-v0", ours, "CartPole-v1", peer))
+for env_id, count in (
+    ("ISCPT-v0", 1024),
+    ("ISCPT-v0", 10_240),
+    ("ISCPTDigital-v0", 1024),
+    ("ISCPTStructured-v0", 1024),
+):
+    rows.append(compare(f"`make_vec`, {count:,} {env_id}", native(env_id, count), "`make`", single(env_id), 2))
+for env_id, count in itertools.product(("EHSR-v0", "ISCPT-v0"), (64, 640)):
+    ours, peer = for_sb3(sb3_ext.make_batched_env(env_id, count)), for_sb3(make_vec_env(env_id, count))
+    rows.append(compare(f"`make_batched_env`, {count} {env_id}", ours, "`make_vec_env`", peer, 1 + 400 // count))
+timing.publish("envs", ["Interface", "µs an env step", "Peer", "Peer's µs", "Times as fast"], rows)

@@ -1,7 +1,9 @@
 """What the timing scripts share. Import it first: it limits the numerical libraries to one thread."""
 
 import os
+import re
 import time
+from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -19,6 +21,14 @@ def side_by_side(works, rounds=5):
 
 
 def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-    print()
+    text = "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
+    print(text, flush=True)
+    return text
+
+
+def publish(name, header, rows, page="performance.md"):
+    """Print a table, and put it in place of the one that follows ``<!-- name -->`` in the docs."""
+    path, table = Path(__file__).parent.parent / "docs" / page, print_table(header, rows)
+    before, mark, after = path.read_text(encoding="utf-8").partition(f"<!-- {name} -->\n")
+    assert mark, f"{page} has no place for {name}"
+    path.write_text(before + mark + table + re.sub(r"\A(\|.*\n)*", "", after), encoding="utf-8")

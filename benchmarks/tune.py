@@ -1,6 +1,6 @@
 """Random search over a learner's settings on the validation channels. The first trial is the shipped preset.
 
-Usage: python benchmarks/tune.py ALGORITHM ENV [TRIALS [FIRST_TRIAL]]
+Usage: python benchmarks/tune.py ALGORITHM-OR-PRESET ENV [TRIALS]
 """
 
 import timing  # isort: skip
@@ -19,7 +19,7 @@ SPACES = {
     "td3": OFF_POLICY | {"action_noise": [0.03, 0.1, 0.2, 0.3], "target_policy_noise": [0.0, 0.01, 0.05]},
     "sac": OFF_POLICY | {"target_entropy": [-1, -2, -4], "ent_coef": ["auto_0.01", "auto_0.1"]},
     "ppo": {"learning_rate": FALLING, "gae_lambda": [0.8, 0.95, 1.0], "batch_size": [400, 800, 1600]},
-    "lamddpg": {"learning_rate": [3e-4, 1e-3, 3e-3], "critic_learning_rate": [2e-3, 4e-3], "tau": [0.03, 0.1]},
+    "lamddpg": {"learning_rate": [3e-4, 1e-3, 3e-3], "critic_learning_rate": [2e-3, 4e-3], "noise_std": [0.6, 1.0]},
 }
 DISCOUNTS = {
     "EHSR-v0": [0.97, 0.98, 0.99],
@@ -28,11 +28,11 @@ DISCOUNTS = {
 }
 
 
-def trial(algorithm, env_id, number, **fixed):
-    space = SPACES[algorithm] | {"gamma": DISCOUNTS.get(env_id, [0.0])}
-    draw = random.Random(f"{algorithm} {env_id} {number}")
+def trial(agent, env_id, number):
+    space = SPACES[run_config(agent, env_id).algorithm] | {"gamma": DISCOUNTS.get(env_id, [0.0])}
+    draw = random.Random(f"{agent} {env_id} {number}")
     changes = {name: draw.choice(values) for name, values in space.items()} if number else {}
-    config = run_config(algorithm, env_id, seed=100 + number, arguments=changes | fixed)
+    config = run_config(agent, env_id, seed=100 + number, arguments=changes)
     model = config.build()
     seconds = timing.seconds(lambda: model.learn(config.timesteps))
     summary = sb3_ext.evaluate(model, env_id, split="validation").summary
@@ -42,6 +42,5 @@ def trial(algorithm, env_id, number, **fixed):
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    trials, first = map(int, [*sys.argv[3:], *("8", "0")[len(sys.argv) - 3 :]])
-    for number in range(first, trials):
+    for number in range(int(sys.argv[3]) if sys.argv[3:] else 8):
         print(number, trial(*sys.argv[1:3], number), flush=True)

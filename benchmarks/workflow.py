@@ -1,4 +1,4 @@
-"""Time for the things around training: scoring, sweeping, opening data, starting up."""
+"""Time for the things around training: scoring, sweeping, reporting, opening data, starting up."""
 
 import timing  # isort: skip
 
@@ -16,7 +16,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 import gym_ehsr
 import sb3_ext
 
-STUDY = 'env = "EHSR-v0"\nseeds = [0, 1, 2, 3]\nagents = ["lamddpg"]\ntimesteps = 8000\ncheckpoints = 1\nvalidation_episodes = 5'
+STUDY = 'env = "EHSR-v0"\nseeds = [0, 1, 2, 3]\nagents = ["lamddpg"]\ncheckpoints = 1'
 FIRST_STEP = "import gymnasium as g; e = g.make('{}'); e.reset(); e.step(e.action_space.sample())"
 
 
@@ -37,32 +37,41 @@ def write_gigabyte(path):
     array.flush()
 
 
+def alone(name, work, rounds=1):
+    return name, f"{timing.side_by_side([work], rounds)[0]:.3g}", "", "", ""
+
+
+def beside(name, work, peer_name, peer, rounds=1):
+    ours, theirs = timing.side_by_side([work, peer], rounds)
+    return name, f"{ours:.3g}", peer_name, f"{theirs:.3g}", f"{theirs / ours:.2f}"
+
+
 def measure(scratch):
     os.environ["RADIO_GYM_CACHE"] = str(scratch / "cache")
-    yield (
-        "`evaluate`, a plain function, 100 episodes, cold cache",
-        partial(sb3_ext.evaluate, lambda _: [0.96], "EHSR-v0"),
-    )
+    evaluate = partial(sb3_ext.evaluate, env_id="EHSR-v0")
+    yield alone("`evaluate`, a plain function, 100 episodes, cold cache", partial(evaluate, lambda _: [0.96]))
+    yield alone("`evaluate` on ISCPT-v0, 100 episodes, cold cache", partial(sb3_ext.evaluate, "random", "ISCPT-v0"))
     model = sb3_ext.APG("MlpPolicy", "EHSR-v0")
-    yield "`evaluate`, a model, 100 episodes, cached", partial(sb3_ext.evaluate, model, "EHSR-v0")
-    yield "SB3's `evaluate_policy`, the same", partial(evaluate_policy, model, model.get_env(), 100)
-    for horizon in (100, 10_000):
-        yield f"`optimum`, {horizon:,} slots", optimum(horizon)
+    evaluate(model, episodes=1000)
+    for count in (100, 1000):
+        ours, peer = partial(evaluate, model, episodes=count), partial(evaluate_policy, model, model.env, count)
+        yield beside(f"`evaluate`, a model, {count:,} episodes, cached", ours, "`evaluate_policy`", peer)
+    for horizon in (100, 1000, 10_000):
+        yield alone(f"`optimum`, {horizon:,} slots", optimum(horizon), 3)
     write_gigabyte(scratch / "h.npy")
-    yield (
-        "`make_vec`, 1,024 envs on a 1 GB `.npy` file",
-        partial(gym.make_vec, "ISCPT-v0", 1024, channels=scratch / "h.npy"),
-    )
+    opened = partial(gym.make_vec, "ISCPT-v0", 1024, channels=scratch / "h.npy")
+    yield alone("`make_vec`, 1,024 envs on a 1 GB `.npy` file", opened)
     (scratch / "study.toml").write_text(STUDY)
-    for workers, name in enumerate(("1 worker", "2 workers"), 1):
-        options = ("--out", scratch / name, "--workers", str(workers))
-        yield f"`radio-gym sweep`, 4 runs, {name}", python("-m", "radio_cli", "sweep", scratch / "study.toml", *options)
-    yield "A new process, to the first step of CartPole-v1", python("-c", FIRST_STEP.format("CartPole-v1"))
-    yield "The same for EHSR-v0", python("-c", FIRST_STEP.format("gym_ehsr:EHSR-v0"))
-    yield "`radio-gym --help`", python("-m", "radio_cli", "--help")
+    command = partial(python, "-m", "radio_cli")
+    two, one = (command("sweep", scratch / "study.toml", "--out", scratch / n, "--workers", n) for n in "21")
+    yield beside("`radio-gym sweep`, 4 runs, 2 workers", two, "1 worker", one)
+    yield alone("`radio-gym report` of that", command("report", scratch / "2", "--out", scratch / "report"))
+    cartpole = python("-c", FIRST_STEP.format("CartPole-v1"))
+    for env_id in ("gym_ehsr:EHSR-v0", "gym_iscpt:ISCPT-v0"):
+        ours = python("-c", FIRST_STEP.format(env_id))
+        yield beside(f"A new process, to the first step of {env_id}", ours, "CartPole-v1", cartpole, 9)
+    yield beside("`radio-gym --help`", command("--help"), "CartPole-v1", cartpole, 9)
 
 
 with tempfile.TemporaryDirectory() as folder:
-    timing.print_table(
-        ["Work", "Seconds"], [(name, f"{timing.seconds(work):.3g}") for name, work in measure(Path(folder))]
-    )
+    timing.publish("workflow", ["Work", "Seconds", "Peer", "Peer's seconds", "Times as fast"], measure(Path(folder)))

@@ -1,4 +1,4 @@
-"""``radio-gym train | evaluate | sweep | report``."""
+"""``radio-gym train | evaluate | sweep | report | reproduce``."""
 
 import json
 import sys
@@ -19,6 +19,8 @@ Env = Annotated[str | None, typer.Option(help="An env id, such as EHSR-v0.")]
 EnvArguments = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An env argument; may be repeated.")
 ]
+Workers = Annotated[int | None, typer.Option(help="Local processes. The default is one a core.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")]
 
 
 def _parse(assignments: list[str] | None) -> dict[str, Any]:
@@ -92,30 +94,55 @@ def evaluate(
 def sweep(
     study: Annotated[Path, typer.Argument(help="A TOML study.")],
     out: Annotated[Path, typer.Option(help="The sweep folder. Cells that are finished there are skipped.")],
-    workers: Annotated[int | None, typer.Option(help="Local processes. The default is one a core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Run a study of agents, env arguments and seeds."""
     import sb3_ext
 
-    outcome = sb3_ext.sweep(study, out, workers, scheduler, progress_bar=True)
+    _conclude(sb3_ext.sweep(study, out, workers, scheduler, progress_bar=True), f"Saved in {out}")
+
+
+def _conclude(outcome: Any, where: str) -> None:
     for cell, error in outcome.failures.items():
         print(f"Failed: {cell}\n{error}", file=sys.stderr)
-    print(f"{outcome.ran} cells ran, {outcome.skipped} were skipped, {len(outcome.failures)} failed. Saved in {out}")
+    print(f"{outcome.ran} cells ran, {outcome.skipped} were skipped, {len(outcome.failures)} failed. {where}")
     raise typer.Exit(bool(outcome.failures))
 
 
 @app.command()
 def report(
-    sources: Annotated[list[Path], typer.Argument(help="Sweep folders, run folders and result files.")],
     out: Annotated[Path, typer.Option(help="The folder for the report.")],
+    sources: Annotated[list[Path] | None, typer.Argument(help="Sweep folders, run folders and result files.")] = None,
+    show: Annotated[
+        list[str] | None, typer.Option(help="What figures plot, such as reward or actions; may be repeated.")
+    ] = None,
+    leaderboard: Annotated[bool, typer.Option(help="Add the shipped results for the same env ids.")] = False,
 ) -> None:
     """Write tables and figures."""
     import sb3_ext
 
-    page = sb3_ext.report(sources, out)
+    page = sb3_ext.report(sources or [], out, **{"show": show} if show else {}, leaderboard=leaderboard)
     print((out / "scores.md").read_text(encoding="utf-8"))
     print(f"The report is {page}")
+
+
+@app.command()
+def reproduce(
+    study: Annotated[str, typer.Argument(help="ehsr, iscpt or leaderboard.")],
+    budget: Annotated[str, typer.Option(help="quick (minutes) or paper (hours).")] = "quick",
+    out: Annotated[Path | None, typer.Option(help="The default is output/STUDY. Finished cells are skipped.")] = None,
+    figure: Annotated[list[str] | None, typer.Option(help="Only this figure; may be repeated.")] = None,
+    seeds: Annotated[int | None, typer.Option(help="This many seeds, in place of the budget's.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Rerun a paper's figures, or the leaderboard."""
+    import sb3_ext
+
+    out = out or Path("output", study)
+    outcome = sb3_ext.reproduce(study, out, budget, figure or (), seeds, workers, scheduler, progress_bar=True)
+    _conclude(outcome, f"Each figure has a report.md under {out / budget}")
 
 
 @app.command()

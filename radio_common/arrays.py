@@ -1,6 +1,7 @@
 """Lets one copy of the physics run on floats, NumPy arrays and torch tensors."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import array_api_compat
@@ -19,7 +20,11 @@ def namespace(x: Array) -> Any:
     try:
         return _NAMESPACES[type(x)]
     except KeyError:
-        return _NAMESPACES.setdefault(type(x), array_api_compat.array_namespace(x))
+        xp: Any = array_api_compat.array_namespace(x)
+        if array_api_compat.is_torch_array(x):
+            # These take a number as it is, and their gradients need far fewer operations.
+            xp = SimpleNamespace(**vars(xp) | {"minimum": xp.clamp_max, "maximum": xp.clamp_min})
+        return _NAMESPACES.setdefault(type(x), xp)
 
 
 def like(values: np.ndarray, other: Array) -> Array:

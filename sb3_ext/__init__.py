@@ -7,7 +7,9 @@ from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
 from sb3_ext.apg.protocol import DifferentiableEnv, DifferentiableEpisodes
 from sb3_ext.beamforming.policy import BeamPolicy
 from sb3_ext.bench.api import evaluate, report, train
+from sb3_ext.bench.leaderboard import leaderboard
 from sb3_ext.bench.presets import preset, preset_names
+from sb3_ext.bench.reproduction import reproduce
 from sb3_ext.bench.results import Result
 from sb3_ext.bench.rollout import AgentError
 from sb3_ext.bench.runs import Run
@@ -33,10 +35,12 @@ __all__ = [
     "Run",
     "SEPolicy",
     "evaluate",
+    "leaderboard",
     "make_batched_env",
     "preset",
     "preset_names",
     "report",
+    "reproduce",
     "sweep",
     "train",
 ]

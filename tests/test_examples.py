@@ -35,7 +35,12 @@ def test_plain_pytorch():
 
 
 def test_study(tmp_path):
-    text = (ROOT / "examples/study.toml").read_text().replace("200_000", "1, validation_episodes = 1")
+    text = (
+        (ROOT / "examples/study.toml")
+        .read_text()
+        .replace("200_000", "1")
+        .replace("episodes", "validation_episodes = 1\nepisodes")
+    )
     (tmp_path / "study.toml").write_text(text.replace("[0, 1, 2]", "[0]").replace("= 100", "= 2").replace("5, 10", "5"))
     assert sb3_ext.sweep(tmp_path / "study.toml", tmp_path / "out").ran == 6
     assert "sweep-num_primaries-1.png" in sb3_ext.report(tmp_path / "out", tmp_path / "report").read_text()

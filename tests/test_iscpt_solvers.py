@@ -12,6 +12,7 @@ from gym_iscpt import solvers
 from gym_iscpt.baselines import BASELINES, SolverPolicy
 from gym_iscpt.solvers import local
 from gym_iscpt.solvers.design import Design
+from gym_iscpt.solvers.sdp import Relaxation
 
 FREE = {"min_sinr_db": None, "min_harvest_w": None, "max_angle_rmse_deg": None}
 
@@ -47,6 +48,27 @@ def test_reduced_equals_full_size(seed):
     reduced, full = solvers.sdr(problem), solvers.sdr(problem, reduce=False)
     assert reduced.status == full.status
     assert reduced.mean_rate == pytest.approx(full.mean_rate, abs=5e-3, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"csi_error_variance": 0.01}, {"target_angle_std_deg": 0.1}, {"num_devices": 2}]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_duality_gap_bounds_what_cvxpy_adds(seed, arguments):
+    problem = begun(seed, **arguments).problem
+    design = Design.of(problem, robust=True).reduced()[0]
+    shape = local._Free(design.whiteners())
+    lagrangian = local._Lagrangian(design, shape)
+    x = shape.index(local._starting_beams(design))
+    for rounds in (0, 1, 8):  # far from the optimum, near it, and there
+        x = local._minimize(lagrangian, shape, x, rounds)
+        lagrangian(x)
+        beams, relaxation = shape.beams(x)[0], Relaxation(design, design.whiteners())
+        before = design.powers(beams)[1]
+        rate, after = relaxation.maximize_rate(before)
+        minorant = rate + np.mean(np.log((1 + after) / (1 + before)) - (after - before) / (1 + before)) / np.log(2)
+        assert minorant - design.mean_rate(beams) <= lagrangian.duality_gap() + 1e-5
+    assert solvers.sdr(problem).mean_rate == pytest.approx(solvers.sdr(problem, guess=False).mean_rate, abs=5e-3)
 
 
 @pytest.mark.parametrize("power_dbm", [-10, 10, 30])

@@ -18,6 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import sb3_ext
 from sb3_ext import LAMDDPG
 from sb3_ext.lamddpg.buffer import SequenceBuffer
+from sb3_ext.lamddpg.lamddpg import _advantage
 
 POLICIES = [sb3_ext.PlainPolicy, sb3_ext.LSTMPolicy, sb3_ext.SEPolicy, sb3_ext.LSTMSEPolicy]
 BRIEF = {"learning_starts": 50, "batch_size": 32, "seed": 0}
@@ -64,7 +65,7 @@ def untrained(before, model):
 
 @pytest.mark.parametrize(("policy", "low", "high"), [("MlpPolicy", 0.9, 1), ("PlainPolicy", -0.3, 0.3)])
 def test_only_memory_solves_the_delayed_cue(policy, low, high):
-    model = LAMDDPG(policy, DelayedCue(), seed=0).learn(6000)
+    model = LAMDDPG(policy, DelayedCue(), seed=0).learn(10_000)
     assert low < evaluate_policy(model, model.get_env(), 200)[0] <= high
 
 
@@ -88,7 +89,9 @@ def test_every_weight_trains_and_is_saved(policy, paper, tmp_path):
     before = weights(model)
     model.learn(120).save(tmp_path / "model")
     # A constant added to every advantage cancels, so that one bias has no gradient.
-    assert [name for name in untrained(before, model) if paper or not name.endswith(("4.bias", "5.bias"))] == []
+    assert [
+        name for name in untrained(before, model) if paper or not name.endswith(("rest.3.bias", "rest.4.bias"))
+    ] == []
     assert any("lstm" in name for name in before) == policy.has_lstm
     assert any("excite" in name for name in before) == policy.has_gate
     loaded = LAMDDPG.load(tmp_path / "model", env=make_vec_env("Pendulum-v1", 3))
@@ -198,3 +201,27 @@ def test_the_policies_work_under_sb3(algorithm, policy, stacking, tmp_path):
     assert untrained(before, model) == ([] if stacking or not policy.has_lstm else ["actor.lstm.weight_hh_l0"])
     observation = model.observation_space.sample()
     assert algorithm.load(tmp_path / "model").predict(observation)[0] == model.predict(observation)[0]
+
+
+def test_an_error_in_the_states_value_does_not_bend_the_advantage():
+    """Two transitions that differ in the noise's sign alone, with a target that is off by the same amount."""
+    curve = torch.tensor([0.0, 0.0], requires_grad=True)  # slope and curvature around the actor's action
+    taken, mirrored = (curve[0] * noise + curve[1] * noise**2 for noise in torch.tensor([[1.0, -1.0], [-1.0, 1.0]]))
+    (_advantage(taken, mirrored, torch.zeros(2)) - 3).square().sum().backward()
+    assert curve.grad.tolist() == [0, 0]
+
+
+def test_the_buffer_holds_the_mirror_image_of_each_exploring_action():
+    model = LAMDDPG("SEPolicy", make_vec_env("Pendulum-v1", 2), learning_rate=0.0, normalize=False, **BRIEF).learn(200)
+    batch = model.replay_buffer.sample_sequences(300, 1)
+    middle = (batch.actions.atanh() + batch.mirrored.atanh()) / 2
+    exploring = middle != 0  # the rest are from the uniform start
+    assert exploring.float().mean() > 0.5
+    torch.testing.assert_close(middle[exploring], model.actor.unroll(batch.frames[:, :1])[exploring], atol=1e-4, rtol=0)
+
+
+def test_auto_keeps_small_networks_off_the_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert LAMDDPG(env="EHSR-v0").device.type == sb3_ext.APG(env="EHSR-v0").device.type == "cpu"
+    wide = sb3_ext.preset("iscpt-ddpg-paper")
+    assert LAMDDPG(env="ISCPT-v0", _init_setup_model=False, **wide).device.type == "cuda"

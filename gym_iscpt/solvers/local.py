@@ -119,12 +119,31 @@ class _Lagrangian:
         ascent[:, :count] = weights * heard
         ascent[:, count::2] = by_sensing * (direct - fit.conj() * residual)
         ascent[:, count + 1 :: 2] = by_sensing * residual
+        self._last = beams, margins, weights, by_sensing, fit
         return value, pull_back(-2 * ascent @ self._probes)
 
+    def duality_gap(self) -> float:
+        """The most mean rate that a round of the relaxation could add to the beams last evaluated.
 
-def _descend(design: Design, shape: _Shape, x: np.ndarray, rounds: int = _OUTER_ROUNDS) -> np.ndarray:
-    lagrangian = _Lagrangian(design, shape)
-    options = {"maxiter": 300, "ftol": 1e-8, "gtol": 1e-6}
+        With the interference term linearised, the Lagrangian is concave in the covariances w_k·w_kᴴ. So it lies
+        under its tangent plane, which is highest with all power along the top eigenvector of a gradient.
+        """
+        beams, margins, weights, by_sensing, fit = self._last
+        direct, slope = self._design.targets[:, 0], self._design.targets[:, 1]
+        vectors = np.concatenate([self._design.channels, direct, slope - fit.conj()[:, None] * direct])
+        weights = np.hstack([weights, np.tile(by_sensing, (len(beams), 2))])
+        gradients = (vectors.T * weights[:, None]) @ vectors.conj()
+        here = (weights * abs(beams @ vectors.conj().T) ** 2).sum()
+        gap = np.linalg.eigvalsh(gradients)[:, -1].max() - here + self.next_multipliers @ margins.clip(0)
+        return float(gap) / (len(beams) * math.log(2))
+
+
+def _descend(design: Design, shape: _Shape, x: np.ndarray) -> np.ndarray:
+    return shape.beams(_minimize(_Lagrangian(design, shape), shape, x, _OUTER_ROUNDS))[0]
+
+
+def _minimize(lagrangian: _Lagrangian, shape: _Shape, x: np.ndarray, rounds: int, ftol: float = 1e-8) -> np.ndarray:
+    options = {"maxiter": 300, "ftol": ftol, "gtol": 1e-6}
     shortfall = math.inf
     for _ in range(rounds):
         x = minimize(lagrangian, x, jac=True, method="L-BFGS-B", bounds=shape.bounds, options=options).x
@@ -135,7 +154,7 @@ def _descend(design: Design, shape: _Shape, x: np.ndarray, rounds: int = _OUTER_
             break
         lagrangian.stiffness *= 5 if change > shortfall / 5 else 1
         shortfall = change
-    return shape.beams(x)[0]
+    return x
 
 
 def _first_feasible(design: Design, attempts: Iterable[np.ndarray]) -> np.ndarray:
@@ -171,10 +190,15 @@ def _starting_beams(design: Design) -> np.ndarray:
     return full_power(geometry.beams(np.full(count, math.sqrt((1 - share) / count)), sensing))
 
 
-def first_guess(design: Design) -> np.ndarray:
-    """A local optimum, if a short search finds one."""
+def first_guess(design: Design, wanted_gap: float) -> tuple[np.ndarray, float]:
+    """A local optimum, if a short search finds one, and its duality gap."""
     shape = _Free(design.whiteners())
-    return _descend(design, shape, shape.index(_starting_beams(design)), rounds=5)
+    lagrangian = _Lagrangian(design, shape)
+    x = _minimize(lagrangian, shape, shape.index(_starting_beams(design)), rounds=8)
+    # The gap shrinks only as fast as the gradient, so the proof needs more digits than the rate does.
+    if lagrangian.duality_gap() >= wanted_gap and design.met_by(shape.beams(x)[0]):
+        x = _minimize(lagrangian, shape, x, rounds=2, ftol=1e-13)
+    return shape.beams(x)[0], lagrangian.duality_gap()
 
 
 def local_search(problem: Problem, robust: bool = True) -> Solution:

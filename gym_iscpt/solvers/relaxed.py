@@ -11,7 +11,7 @@ from gym_iscpt.physics import TOLERANCE
 from gym_iscpt.solvers.classic import regularized_directions
 from gym_iscpt.solvers.design import Design
 from gym_iscpt.solvers.local import first_guess, improve
-from gym_iscpt.solvers.sdp import Relaxation
+from gym_iscpt.solvers.sdp import Relaxation, check_size
 from gym_iscpt.solvers.solution import Solution, Status, conclude, full_power
 from gym_iscpt.task import Problem
 
@@ -19,20 +19,24 @@ _MIN_GAIN = 1e-3
 _MAX_ROUNDS = 40
 
 
-def sdr(problem: Problem, robust: bool = True, *, reduce: bool = True) -> Solution:
+def sdr(problem: Problem, robust: bool = True, *, reduce: bool = True, guess: bool = True) -> Solution:
     """The best beams that semidefinite relaxation finds.
 
     :param robust: count CSI errors as noise, and keep margins for an outage under 5%. False trusts the
         known channel.
     :param reduce: False runs the plain iteration, at the full number of antennas and from no first guess.
+    :param guess: begin with a local search. Where duality proves that the relaxation cannot improve on its beams,
+        no SDP has to be solved. False always iterates in cvxpy.
     """
     whole = Design.of(problem, robust)
     design, basis = whole.reduced() if reduce else (whole, np.eye(problem.channels.shape[1]))
 
+    check_size(*design.channels.shape)
+
     def eased(share: float) -> Design:
         return Design.of(problem, robust, share * TOLERANCE).within(basis)
 
-    beams, otherwise = _solve(design, eased, guess_first=reduce)
+    beams, otherwise = _solve(design, eased, guess_first=guess and reduce)
     return conclude(problem, whole, beams @ basis, otherwise)
 
 
@@ -73,7 +77,7 @@ def _proven_infeasible(loosest: Design) -> bool:
 
 
 def _iterate(design: Design, frames: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray | None:
-    """Climb the sum rate by its concave minorants. From a good guess, one round confirms the optimum."""
+    """Climb the sum rate by its concave minorants."""
     relaxation = Relaxation(design, frames)
     rate, interference, beams = -math.inf, np.zeros(len(frames)), None
     if guess is not None:
@@ -94,7 +98,13 @@ def _solve(design: Design, eased: Callable[[float], Design], guess_first: bool) 
     fallback, loosest = regularized_directions(design), eased(1)
     if loosest.out_of_reach:
         return fallback, "infeasible"
-    guesses = [beams for beams in [first_guess(design)] if design.met_by(beams)] if guess_first else []
+    guesses = []
+    if guess_first:
+        guess, gap = first_guess(design, _MIN_GAIN)
+        if design.met_by(guess):
+            if gap < _MIN_GAIN:
+                return guess, "failed"
+            guesses = [guess]
     frames = design.whiteners()
     beams = _iterate(design, frames, *guesses)
     if beams is None and not guesses:

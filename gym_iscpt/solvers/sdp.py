@@ -19,6 +19,14 @@ MAX_UNKNOWNS = 60_000
 _STEP_FRACTIONS = (0.99, 0.8)
 
 
+def check_size(devices: int, size: int) -> None:
+    if (unknowns := devices * size * (2 * size + 1)) > MAX_UNKNOWNS:
+        raise ValueError(
+            f"The relaxation for {devices} devices has {unknowns:,} unknowns, and the limit is "
+            f"{MAX_UNKNOWNS:,}. Use local_search()"
+        )
+
+
 class _Programme:
     """The two problems for one size, compiled on first use and then reused."""
 
@@ -73,11 +81,7 @@ class Relaxation:
 
     def __init__(self, design: Design, frames: np.ndarray) -> None:
         devices, _, size = frames.shape
-        if (unknowns := devices * size * (2 * size + 1)) > MAX_UNKNOWNS:
-            raise ValueError(
-                f"The relaxation for {devices} devices has {unknowns:,} unknowns, and the limit is "
-                f"{MAX_UNKNOWNS:,}. Use local_search()"
-            )
+        check_size(devices, size)
         self._frames = frames
         self._programme = _programme(devices, size, len(design.targets), threading.get_ident())
         adjoints = frames.conj().mT

@@ -14,6 +14,7 @@ from stable_baselines3.common.utils import update_learning_rate
 
 from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
 from sb3_ext.apg.protocol import differentiable_env
+from sb3_ext.common.device import device_for
 from sb3_ext.common.saving import MODEL_FORMAT, check_format
 
 _NEAR_MISS = 0.03
@@ -69,7 +70,7 @@ class APG(BaseAlgorithm):
             policy_kwargs=dict(policy_kwargs or {}),
             tensorboard_log=tensorboard_log,
             verbose=verbose,
-            device=device,
+            device=device_for(device, policy_kwargs),
             seed=seed,
             support_multi_env=True,
             supported_action_spaces=(spaces.Box,),

@@ -69,13 +69,16 @@ def train(
     return train_run(run_config(**settings), out, progress_bar, device)
 
 
-def report(sources: Any, out: str | Path) -> Path:
+def report(
+    sources: Any, out: str | Path, show: Sequence[str] = ("mean_rate", "score"), leaderboard: bool = False
+) -> Path:
     """Write tables and figures into the folder ``out``, and return the page that gathers them.
 
     :param sources: one or a list of: sweep folders, run folders, result files, ``Result`` objects.
+    :param show: the keys of ``Result.summary`` that figures plot, and ``"actions"`` for histograms of those.
+    :param leaderboard: add the shipped results for the sources' env ids, or for all ids if there is no source.
     """
-    from sb3_ext.bench.reporting.page import (
-        write_report,
-    )  # matplotlib and SciPy's statistics are slow to load
+    from sb3_ext.bench.reporting.page import write_report  # matplotlib and SciPy's statistics are slow to load
 
-    return write_report([sources] if isinstance(sources, str | Path | Result | Run) else sources, Path(out))
+    sources = [sources] if isinstance(sources, str | Path | Result | Run) else sources
+    return write_report(sources, Path(out), [show] if isinstance(show, str) else show, with_leaderboard=leaderboard)

@@ -1,6 +1,7 @@
 """Scoring any agent against the reference solver, on the same channels as every other agent."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -55,6 +56,22 @@ def score_agent(
         episodes=pd.concat(rows, ignore_index=True),
         decision_s=stage.agent_seconds / stage.decisions if stage else 0.0,
     )
+
+
+def first_actions(agent: Any, result: Result) -> np.ndarray:
+    """The first entry of every action that a model or a baseline takes in the episodes of a result."""
+    kwargs, taken = result.env_kwargs | {"split": result.split}, []
+    task = make_task(result.env_id, kwargs)
+    player = as_player(agent, suite_of(result.env_id), task, True, partial(gym.make, result.env_id, **kwargs))
+
+    def act(*seen: Any) -> tuple[Any, Any]:
+        actions, state = player.act(*seen)
+        taken.append(actions[:, 0].copy())
+        return actions, state
+
+    for seeds in _batches(task, len(result.episodes)):
+        Stage(replace(player, act=act), result.env_id, kwargs, ()).play(seeds)
+    return np.concatenate(taken)
 
 
 def _batches(task: Task[Any], episodes: int) -> list[range]:

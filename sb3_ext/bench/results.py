@@ -36,6 +36,7 @@ class Result:
     seed: int | None = None
     """The training seed. Reports take results that differ only in it as repeats of one experiment."""
     timesteps: int | None = None
+    training_s: float | None = None
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -64,18 +65,25 @@ class Result:
             f"({'; '.join(notes)})"
         )
 
-    def save(self, path: str | Path) -> None:
+    def as_data(self) -> dict[str, Any]:
         data = {each.name: getattr(self, each.name) for each in fields(self)}
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        write_json(Path(path), {"format": RESULT_FORMAT, **data, "episodes": self.episodes.to_dict("list")})
+        return {"format": RESULT_FORMAT, **data, "episodes": self.episodes.to_dict("list")}
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def from_data(cls, data: dict[str, Any], source: Any = "This") -> Self:
         import pandas as pd
 
-        data = read_json(Path(path))
-        check_format(f"result ({path})", data.pop("format", None), RESULT_FORMAT)
+        data = dict(data)
+        check_format(f"result ({source})", data.pop("format", None), RESULT_FORMAT)
         try:
             return cls(**data | {"episodes": pd.DataFrame(data["episodes"])})
         except (KeyError, TypeError) as error:
-            raise ValueError(f"{path} is not a radio-gym result: {error}") from None
+            raise ValueError(f"{source} is not a radio-gym result: {error}") from None
+
+    def save(self, path: str | Path) -> None:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        write_json(Path(path), self.as_data())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return cls.from_data(read_json(Path(path)), path)

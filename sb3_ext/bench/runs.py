@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RUN_FORMAT = 1
+CURVE_FIGURES = ("score", "mean_rate", "feasible", "reward")
 _PACKAGES = ("radio-gym", "stable-baselines3", "gymnasium", "torch", "numpy", "cvxpy")
 
 
@@ -107,9 +108,10 @@ class Run:
             if name not in changes and found != self.data.get(name):
                 raise ValueError(f"{kwargs[name]} has changed since the run. To score on it anyway, pass {name}")
         result = score_agent(self._load(weights, env_id, kwargs), env_id, kwargs, wrappers, **options)
-        result.agent, result.seed, result.timesteps = (
-            self.config.algorithm.upper(),
-            self.config.seed,
-            self.config.timesteps,
+        return replace(
+            result,
+            agent=self.config.algorithm.upper(),
+            seed=self.config.seed,
+            timesteps=self.config.timesteps,
+            training_s=float(self.curve["seconds"].iloc[-1]) if self.finished else None,
         )
-        return result

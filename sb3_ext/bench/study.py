@@ -4,7 +4,7 @@ import importlib.util
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from sb3_ext.bench.storage import digest
 from sb3_ext.bench.suites import make_task, plain_id, suite_of
 
 MAX_CELLS = 100_000
+SWEEP_FORMAT = 1
 
 
 class AgentEntry(Settings):
@@ -46,6 +47,8 @@ class Study(Settings):
     env_kwargs: dict[str, Any] = Field(default_factory=dict)
     grid: dict[str, list[Any]] = Field(default_factory=dict)
     scale_thresholds: bool = False
+    draw_per_seed: bool = False
+    """Each seed is also the ``channel_seed``, and so baselines too run once for each."""
     episodes: int = Field(100, ge=1, le=1_000_000)
     timesteps: int | None = None
     checkpoints: int | None = None
@@ -63,6 +66,14 @@ class Study(Settings):
             return entries
         return [{"agent": entry} if isinstance(entry, str) else entry for entry in entries]
 
+    def index(self, cells: "list[Cell]") -> dict[str, Any]:
+        """What a report needs to know of the study."""
+        rows = [
+            {"id": cell.id, "name": cell.name, "label": str(cell), "point": cell.point, "swept": list(cell.swept)}
+            for cell in cells
+        ]
+        return {"format": SWEEP_FORMAT, "scale_thresholds": self.scale_thresholds, "cells": rows}
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -77,13 +88,14 @@ class Cell:
     env_kwargs: dict[str, Any]
     episodes: int
     batched: bool
+    seed: int | None
     run: RunConfig | None
     id: str
     """A hash of all that determines the result, so a changed cell is a new one."""
 
     def __str__(self) -> str:
         details = [f"{key}={value}" for key, value in self.swept.items()]
-        details += [f"seed {self.run.seed}"] if self.run else []
+        details += [] if self.seed is None else [f"seed {self.seed}"]
         return ", ".join([f"{self.name} on {self.env}", *details])
 
 
@@ -112,31 +124,26 @@ def _cells(study: Study, env: str, swept: dict[str, Any], entry: AgentEntry, hom
         point = scaled_thresholds(**sizes) | point
     if clashes := entry.env_kwargs.keys() & swept.keys():
         raise ValueError(f"The agent {entry.agent!r} sets {', '.join(clashes)}, which the grid sweeps")
-    env_kwargs = point | _located(entry.env_kwargs, home)
-    config = make_task(env, env_kwargs).config
-    runs: list[RunConfig | None] = [None]
-    if is_learner(entry.agent):
-        shared = study.model_dump(include={"timesteps", "checkpoints", "validation_episodes"}, exclude_none=True)
-        changes = merged(shared, entry.training)
-        runs = [run_config(entry.agent, env, seed=seed, env_kwargs=env_kwargs, **changes) for seed in study.seeds]
-        assert runs[0]
-        runs[0].build(for_training=False)  # the algorithm checks the values
-    elif entry.training:
+    shared_kwargs = point | _located(entry.env_kwargs, home)
+    if study.draw_per_seed and "channel_seed" in shared_kwargs:
+        raise ValueError("draw_per_seed sets channel_seed itself")
+    learns, name = is_learner(entry.agent), entry.name or entry.agent
+    if entry.training and not learns:
         raise ValueError(f"The agent {entry.agent!r} does not train, so it takes no {', '.join(entry.training)}")
-    name = entry.name or entry.agent
-    what = [
-        env,
-        suite_of(env).reference,
-        config.fingerprint(),
-        study.episodes,
-        entry.batched,
-        _identity(entry.agent, env),
-    ]
-    for run in runs:
+    shared = study.model_dump(include={"timesteps", "checkpoints", "validation_episodes"}, exclude_none=True)
+    changes, identity = merged(shared, entry.training), _identity(entry.agent, env)
+    label = re.sub(r"[^A-Za-z0-9]+", "-", entry.agent).strip("-")[:40]
+    seeds: Sequence[int | None] = study.seeds if learns or study.draw_per_seed else [None]
+    for seed in seeds:
+        env_kwargs = shared_kwargs | ({"channel_seed": seed} if study.draw_per_seed else {})
+        arguments = make_task(env, env_kwargs).config.fingerprint()
+        run = run_config(entry.agent, env, seed=seed, env_kwargs=env_kwargs, **changes) if learns else None
+        if run and seed == seeds[0]:
+            run.build(for_training=False)  # the algorithm checks the values
         settings = run and run.model_dump(mode="json", exclude={"env_kwargs"})
-        label = re.sub(r"[^A-Za-z0-9]+", "-", entry.agent).strip("-")[:40]
-        cell_id = f"{label}-{digest([*what, settings])}"
-        yield Cell(name, entry.agent, env, point, swept, env_kwargs, study.episodes, entry.batched, run, cell_id)
+        what = [env, suite_of(env).reference, arguments, study.episodes, entry.batched, identity, seed, settings]
+        cell_id = f"{label}-{digest(what)}"
+        yield Cell(name, entry.agent, env, point, swept, env_kwargs, study.episodes, entry.batched, seed, run, cell_id)
 
 
 def _located(env_kwargs: Mapping[str, Any], home: Path) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from tqdm.auto import tqdm
 
 from sb3_ext.bench.evaluation import score_agent
 from sb3_ext.bench.presets import RunConfig
-from sb3_ext.bench.runs import Run, data_hashes, versions
+from sb3_ext.bench.runs import CURVE_FIGURES, Run, data_hashes, versions
 from sb3_ext.bench.storage import replacing
 from sb3_ext.bench.suites import suite_of
 
@@ -89,7 +89,7 @@ class _Keeper(BaseCallback):
         progress.seconds += time.perf_counter() - self._clock
         episodes = config.validation_episodes
         summary = score_agent(self.model, config.env, config.env_kwargs, (), episodes, "validation").summary
-        figures = {key: summary[key] for key in ("score", "mean_rate", "feasible", "reward")}
+        figures = {key: summary[key] for key in CURVE_FIGURES}
         progress.curve.append({"timesteps": self.model.num_timesteps, "seconds": progress.seconds, **figures})
         for key, value in figures.items():
             self.logger.record(f"validation/{key}", value)

@@ -47,7 +47,7 @@ def run_cell(cell: Cell, folder: Path) -> None:
                 finished = (home / "run.json").exists() and Run.open(home).finished
                 run = Run.open(home) if finished else train_run(cell.run, home)
                 result = run.evaluate(episodes=cell.episodes)
-        result.save(folder / RESULT)
+        replace(result, seed=cell.seed).save(folder / RESULT)
     except Exception:
         (folder / ERROR).write_text(traceback.format_exc(), encoding="utf-8")
 

@@ -13,12 +13,35 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
 from stable_baselines3.common.utils import FloatSchedule, update_learning_rate
 
+from sb3_ext.common.device import device_for
 from sb3_ext.common.saving import MODEL_FORMAT, check_format
 from sb3_ext.lamddpg.buffer import SequenceBuffer, Sequences
 from sb3_ext.lamddpg.policies import History, LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
 
 RAW_LIMIT = 4.0
 """Actions before the tanh are explored and valued up to here, where the tanh is 0.9993."""
+
+
+def _both_signs(noise: np.ndarray) -> np.ndarray:
+    return np.stack([noise, -noise])
+
+
+def _set_gradients(loss: th.Tensor, weights: list[th.Tensor]) -> None:
+    """Unlike ``zero_grad``, this never frees all gradients at once, which would hand their pages back to the system."""
+    trained = [weight for weight in weights if weight.requires_grad]
+    for weight, gradient in zip(
+        trained, th.autograd.grad(loss, trained, retain_graph=True, allow_unused=True), strict=True
+    ):
+        weight.grad = gradient
+
+
+def _advantage(taken: th.Tensor, mirrored: th.Tensor, own: th.Tensor) -> th.Tensor:
+    """``taken − own``, with the gradient of ``taken − mirrored``.
+
+    An error in a state's value is the same for either sign of the noise, so it cancels in that gradient. In the
+    plain one it would grow a false peak at the actor's own action, and trap the actor there.
+    """
+    return taken - mirrored + (mirrored - own).detach()
 
 
 class LAMDDPG(OffPolicyAlgorithm):
@@ -30,7 +53,8 @@ class LAMDDPG(OffPolicyAlgorithm):
         ``"SEPolicy"`` (no LSTM) or ``"PlainPolicy"`` (neither).
     :param learning_rate: the actor's.
     :param critic_learning_rate: the critic's.
-    :param anneal: lower both rates linearly to zero over ``learn``, so that the last weights are good ones.
+    :param anneal: lower both rates to zero over ``learn``, so that the last weights are good ones. The critic's falls
+        linearly and the actor's as the square, so that the actor cannot outrun a critic that has slowed down.
     :param batch_size: transitions an update, replayed as ``batch_size // window`` sequences.
     :param window: the length of a sequence, and the observations that the LSTM remembers.
     :param gradient_steps: updates after each ``train_freq`` steps. The default is one for each env.
@@ -61,7 +85,7 @@ class LAMDDPG(OffPolicyAlgorithm):
         self,
         policy: str | type[PlainPolicy] = "MlpPolicy",
         env: GymEnv | str | None = None,
-        learning_rate: float | Schedule = 3e-4,
+        learning_rate: float | Schedule = 5e-4,
         critic_learning_rate: float | Schedule = 4e-3,
         anneal: bool = True,
         buffer_size: int = 100_000,
@@ -115,7 +139,7 @@ class LAMDDPG(OffPolicyAlgorithm):
             stats_window_size=stats_window_size,
             tensorboard_log=tensorboard_log,
             verbose=verbose,
-            device=device,
+            device=device_for(device, policy_kwargs),
             seed=seed,
             support_multi_env=True,
             sde_support=False,
@@ -136,6 +160,7 @@ class LAMDDPG(OffPolicyAlgorithm):
         self._reward_moments = (0.0, 0.0)
         self._history: History | None = None
         self._noise: np.ndarray | float = 0.0
+        self._mirrored = np.zeros(0)
         if _init_setup_model:
             self._setup_model()
 
@@ -176,12 +201,12 @@ class LAMDDPG(OffPolicyAlgorithm):
         self._history = self.policy.remember(self._last_obs, self._history, self._last_episode_starts)
         shape = (n_envs, *(self.action_space.shape or ()))
         if self.num_timesteps < learning_starts:
-            scaled = np.random.uniform(-1, 1, shape)
+            pair = _both_signs(np.random.uniform(-1, 1, shape))
         else:
             raw = self.policy.raw_actions(self._history)
-            noise = self._next_noise(shape) if action_noise is None else action_noise()
-            scaled = np.tanh(raw + noise) if self.raw_actions else np.clip(np.tanh(raw) + noise, -1, 1)
-        scaled = scaled.astype(self.action_space.dtype)
+            noise = _both_signs(self._next_noise(shape) if action_noise is None else action_noise())
+            pair = np.tanh(raw + noise) if self.raw_actions else np.clip(np.tanh(raw) + noise, -1, 1)
+        scaled, self._mirrored = pair.astype(self.action_space.dtype)
         return self.policy.unscale_action(scaled), scaled
 
     def _next_noise(self, shape: tuple[int, ...]) -> np.ndarray:
@@ -192,6 +217,7 @@ class LAMDDPG(OffPolicyAlgorithm):
     def _store_transition(
         self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
     ) -> None:
+        replay_buffer.mirrored[replay_buffer.pos] = self._mirrored.reshape(len(dones), -1)
         super()._store_transition(replay_buffer, buffer_action, new_obs, reward, dones, infos)
         self._last_episode_starts = dones
 
@@ -205,24 +231,22 @@ class LAMDDPG(OffPolicyAlgorithm):
             if self.normalize:
                 self.policy.standardizer.update(self.actor.extracted(batch.frames[:, :1]))
             states, raw = self.critic.states(frames, batch.clock[:, :-1]), self.actor.unroll(frames)
-            own_values = self.critic.values(states, self._for_critic(raw))
+            tried = th.stack([batch.actions, batch.mirrored]) if self.policy.dueling else batch.actions
+            tried = tried.atanh().clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else tried
+            own_values, values = self.critic.values(states, self._for_critic(raw), tried)
 
             # The critic moves towards the Bellman target [29, 30].
-            replayed = batch.actions.atanh().clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else batch.actions
-            values = self.critic.values(states, replayed)
             if self.policy.dueling:
                 state_value = self._state_value(self.critic, states)
-                values = [state_value + value - own for value, own in zip(values, own_values, strict=True)]
+                values = [state_value + _advantage(*pair, own) for pair, own in zip(values, own_values, strict=True)]
             critic_loss = ((th.stack(values) - self._targets(batch)).square() * weights).sum()
 
             # The actor climbs the critic [31], and is pushed back from where the critic has seen no data.
             excess = (raw.abs() - RAW_LIMIT).relu().square().sum(-1, keepdim=True) if self.raw_actions else 0
             actor_loss = ((excess - own_values[0]) * weights).sum()
 
-            self.actor.optimizer.zero_grad()
-            self.critic.optimizer.zero_grad()
-            critic_loss.backward(inputs=self._critic_weights, retain_graph=True)
-            actor_loss.backward(inputs=self._actor_weights)
+            _set_gradients(critic_loss, self._critic_weights)
+            _set_gradients(actor_loss, self._actor_weights)
             self.critic.optimizer.step()
             self.actor.optimizer.step()
             with th.no_grad():
@@ -261,7 +285,7 @@ class LAMDDPG(OffPolicyAlgorithm):
             values = self._state_value(critic, states)
         else:
             actions = self._for_critic(self.policy.actor_target.unroll(frames)[:, -length:])
-            values = th.stack(critic.values(states, actions)).amin(0)
+            values = th.stack(critic.values(states, actions)[0]).amin(0)
         if self.policy.timed:
             values = values * (1 - batch.truncated)
         return rewards + self.gamma * th.where(batch.terminated > 0, end_value, values)
@@ -286,8 +310,8 @@ class LAMDDPG(OffPolicyAlgorithm):
 
     def _set_learning_rates(self) -> None:
         remaining = max(self._current_progress_remaining, 0)
-        for name, rate in (("actor", self.learning_rate), ("critic", self.critic_learning_rate)):
-            value = FloatSchedule(rate)(remaining) * self._annealing
+        for name, rate, power in (("actor", self.learning_rate, 2), ("critic", self.critic_learning_rate, 1)):
+            value = FloatSchedule(rate)(remaining) * self._annealing**power
             update_learning_rate(getattr(self, name).optimizer, value)
             self.logger.record(f"train/{name}_learning_rate", value)
 

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from sb3_ext.common.standardizer import Standardizer
 
-_HISTORY_WEIGHT = 0.1
+_HISTORY_WEIGHT = 0.3
 
 
 class SqueezeExcitation(nn.Module):
@@ -30,6 +30,33 @@ class SqueezeExcitation(nn.Module):
     def forward(self, features: th.Tensor) -> th.Tensor:
         summary = features.mean(-1, keepdim=True) if self.pooled else features
         return features * self.excite(self.squeeze(summary).relu()).sigmoid()
+
+
+class QNetwork(nn.Module):
+    """Hidden layers, the gate and the value. The state's part of the first layer serves several actions."""
+
+    def __init__(self, state_dim: int, action_dim: int, layers: list[nn.Module]) -> None:
+        super().__init__()
+        whole, *rest = layers
+        assert isinstance(whole, nn.Linear)
+        self.state_weight, self.action_weight = (
+            nn.Parameter(part.detach().clone()) for part in whole.weight.split([state_dim, action_dim], dim=1)
+        )
+        self.bias = whole.bias
+        self.rest = nn.Sequential(*rest)
+
+    def forward(self, states: th.Tensor, *actions: th.Tensor) -> list[th.Tensor]:
+        shared = F.linear(states, self.state_weight, self.bias)
+        return [self.rest(shared + F.linear(action, self.action_weight)) for action in actions]
+
+
+@th.no_grad()
+def _attentive_lstm(inputs: int, size: int) -> nn.LSTM:
+    """As torch starts it, an LSTM barely hears a small input, and forgets half of it in every step."""
+    lstm: Any = nn.LSTM(inputs, size, batch_first=True)
+    lstm.weight_ih_l0.uniform_(-(inputs**-0.5), inputs**-0.5)
+    lstm.bias_ih_l0[size : 2 * size] += 1  # the forget gate
+    return lstm
 
 
 class _FrameReader(BaseModel):
@@ -76,7 +103,7 @@ class Actor(_FrameReader):
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
-        self.lstm = nn.LSTM(self.frame_dim, lstm_size, batch_first=True) if lstm_size else None
+        self.lstm = _attentive_lstm(self.frame_dim, lstm_size) if lstm_size else None
         self.stack = stack
         layers = create_mlp(lstm_size or self.frame_dim * stack, self.action_dim, net_arch, activation_fn)
         if tanh_layer and len(net_arch) > 1:
@@ -122,7 +149,7 @@ class Critic(_FrameReader):
             *layers, value = create_mlp(state_dim + self.action_dim, 1, net_arch, activation_fn)
             if gate:
                 layers.append(SqueezeExcitation(net_arch[-1], pooled=gate == "pooled"))
-            self.q_networks.append(nn.Sequential(*layers, value))
+            self.q_networks.append(QNetwork(state_dim, self.action_dim, [*layers, value]))
         self.state_value = None
         if dueling:
             self.state_value = nn.Sequential(*create_mlp(state_dim, 1, net_arch, activation_fn))
@@ -145,18 +172,19 @@ class Critic(_FrameReader):
 
     def history_weights(self) -> list[th.Tensor]:
         """Views of the first layers' weights on earlier frames."""
-        networks: list[Any] = [*self.q_networks, self.state_value]
-        return [net[0].weight[:, : (self.stack - 1) * self.frame_dim] for net in networks if net is not None]
+        weights: list[Any] = [network.state_weight for network in self.q_networks]
+        weights += [self.state_value[0].weight] if self.state_value else []
+        return [weight[:, : (self.stack - 1) * self.frame_dim] for weight in weights]
 
-    def values(self, states: th.Tensor, actions: th.Tensor, first_only: bool = False) -> list[th.Tensor]:
-        inputs = th.cat([states, actions], dim=-1)
-        return [self.q_networks[i](inputs) for i in range(1 if first_only else len(self.q_networks))]
+    def values(self, states: th.Tensor, *actions: th.Tensor) -> list[tuple[th.Tensor, ...]]:
+        """For each of ``actions``, the value that each network gives it."""
+        return list(zip(*(network(states, *actions) for network in self.q_networks), strict=True))
 
     def forward(self, stacked: th.Tensor, actions: th.Tensor) -> tuple[th.Tensor, ...]:
-        return tuple(self.values(self.states(self.as_frames(stacked))[:, -1], actions))
+        return self.values(self.states(self.as_frames(stacked))[:, -1], actions)[0]
 
     def q1_forward(self, stacked: th.Tensor, actions: th.Tensor) -> th.Tensor:
-        return self.values(self.states(self.as_frames(stacked))[:, -1].detach(), actions, first_only=True)[0]
+        return self.q_networks[0](self.states(self.as_frames(stacked))[:, -1].detach(), actions)[0]
 
 
 def recent(features: th.Tensor, count: int) -> th.Tensor:

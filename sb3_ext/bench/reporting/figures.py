@@ -10,10 +10,12 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import FillBetweenPolyCollection
 from matplotlib.figure import Figure
 
 from sb3_ext.bench.reporting import tables
 from sb3_ext.bench.reporting.gather import Group
+from sb3_ext.bench.runs import CURVE_FIGURES
 from sb3_ext.bench.suites import suite_of
 
 STYLE: Any = {
@@ -26,6 +28,23 @@ STYLE: Any = {
     "font.size": 9,
 }
 _MARKERS = "osD^vP*X"
+LABELS = {
+    "score": "Score (% of the reference)",
+    "mean_rate": "Rate ({unit})",
+    "feasible": "Feasible slots (%)",
+    "reward": "Reward a slot",
+    "time_share": "Time share",
+    "tx_power_w": "Transmit power (W)",
+    "harvested_j": "Harvested a slot (J)",
+    "consumed_j": "Consumed a slot (J)",
+    "sinr_violation": "SINR violation",
+    "harvest_violation": "Harvest violation",
+    "sensing_violation": "Sensing violation",
+    "angle_rmse_deg": "√CRB of the angle (degrees)",
+    "actions": "Slots (%)",
+}
+"""What a report can show."""
+_IN_PERCENT = ("score", "feasible")
 
 
 @dataclass
@@ -40,19 +59,23 @@ class Plot:
         self.figure.savefig(stem.with_suffix(".png"), dpi=160)
 
 
-def plots(groups: Sequence[Group], scores: pd.DataFrame) -> Iterator[Plot]:
+def plots(groups: Sequence[Group], scores: pd.DataFrame, show: Sequence[str]) -> Iterator[Plot]:
     """``scores`` has a row for each group. Draw and save within ``mpl.rc_context(STYLE)``."""
     agents = list(scores["agent"].unique())
+    in_curves = [name for name in show if name in CURVE_FIGURES]
+    in_sweeps = [name for name in show if name in scores]
     for title, rivals in tables.by_problem(groups).items():
         rows = scores[(scores["env"] == rivals[0].env_id) & (scores["setting"] == rivals[0].setting)]
-        if not rivals[0].swept:
+        if "actions" in show and len(shares := tables.actions(rivals)):
+            yield _histograms(title, shares, agents)
+        if not rivals[0].swept and "score" in show:
             yield _bars(title, rows, agents)
-        if any(group.curves for group in rivals):
-            yield _curves(title, tables.curves(rivals), agents)
+        if in_curves and any(group.runs for group in rivals):
+            yield _curves(title, tables.curves(rivals), rows[rows["timesteps"].isna()], agents, in_curves)
     for (title, argument), members in _slices(groups).items():
         rows = scores.iloc[members].assign(**{argument: [groups[i].point[argument] for i in members]})
-        if rows[argument].astype(str).nunique() > 1:
-            yield _sweep(title, argument, rows, agents)
+        if in_sweeps and rows[argument].astype(str).nunique() > 1:
+            yield _sweep(title, argument, rows, agents, in_sweeps)
 
 
 def _slices(groups: Sequence[Group]) -> dict[tuple[str, str], list[int]]:
@@ -74,11 +97,25 @@ def _look(agent: str, agents: list[str]) -> dict[str, Any]:
     }
 
 
-def _band(axes: Axes, x: Any, rows: pd.DataFrame, name: str, scale: float, look: dict[str, Any]) -> Any:
-    axes.fill_between(
-        x, scale * rows[f"{name}_low"], scale * rows[f"{name}_high"], color=look["color"], alpha=0.2, lw=0
-    )
-    return axes.plot(x, scale * rows[name], **look)[0]
+def _scale(name: str) -> float:
+    return 100 if name in _IN_PERCENT else 1
+
+
+def _panels(env_id: str, names: Sequence[str], xlabel: str) -> tuple[Figure, dict[str, Axes]]:
+    figure = Figure(figsize=(2.4 + 3.2 * len(names), 3.3), layout="constrained")
+    panels = dict(zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True))
+    for name, axes in panels.items():
+        axes.set(xlabel=xlabel, ylabel=LABELS[name].format(unit=suite_of(env_id).rate_unit))
+    return figure, panels
+
+
+def _band(axes: Axes, x: Any, rows: pd.DataFrame, name: str, look: dict[str, Any]) -> Any:
+    middle, low, high = (_scale(name) * rows[name + end] for end in ("", "_low", "_high"))
+    line = axes.plot(x, middle, **look)[0]
+    # The lines set the limits: with few seeds, a band can be many times as wide as all that matters.
+    band = FillBetweenPolyCollection("x", x, low, high, color=look["color"], alpha=0.15, linewidth=0)
+    axes.add_collection(band, autolim=False)
+    return line
 
 
 def _finish(figure: Figure, title: str, lines: dict[str, Any]) -> Figure:
@@ -107,17 +144,28 @@ def _bars(title: str, rows: pd.DataFrame, agents: list[str]) -> Plot:
     return Plot("scores", title, figure, rows)
 
 
-def _curves(title: str, curves: pd.DataFrame, agents: list[str]) -> Plot:
-    figure = Figure(figsize=(6.4, 3.4), layout="constrained")
-    axes = figure.add_subplot(xlabel="Training steps", ylabel="Validation score (% of the reference)")
-    lines = {
-        agent: _band(axes, rows["timesteps"], rows, "score", 100, _look(agent, agents))
-        for agent, rows in curves.groupby("agent", sort=False)
-    }
-    axes.axhline(100, color="black", linestyle="--", linewidth=0.8)
-    budgets = curves.groupby("agent")["timesteps"].max()
-    if budgets.max() > 5 * budgets.min():
-        _log_x(axes)
+def _histograms(title: str, shares: pd.DataFrame, agents: list[str]) -> Plot:
+    figure, panels = _panels(shares["env"].iloc[0], ["actions"], "Action (its first entry)")
+    axes, lines = panels["actions"], {}
+    for agent, rows in shares.groupby("agent", sort=False):
+        edges = [*rows["from"], rows["to"].iloc[-1]]
+        lines[agent] = axes.stairs(100 * rows["share"], edges, color=_look(agent, agents)["color"], linewidth=1.5)
+    axes.set_yscale("symlog")
+    axes.yaxis.set_major_formatter("{x:g}")
+    return Plot("actions", title, _finish(figure, title, lines), shares)
+
+
+def _curves(title: str, curves: pd.DataFrame, untrained: pd.DataFrame, agents: list[str], names: list[str]) -> Plot:
+    """Validation figures. Agents that do not train are level lines, at their test figures."""
+    figure, panels = _panels(curves["env"].iloc[0], names, "Training steps")
+    budgets, lines = curves.groupby("agent")["timesteps"].max(), {}
+    for name, axes in panels.items():
+        for agent, rows in curves.groupby("agent", sort=False):
+            lines[agent] = _band(axes, rows["timesteps"], rows, name, _look(agent, agents))
+        for agent, level in zip(untrained["agent"], _scale(name) * untrained[name], strict=True):
+            lines[agent] = axes.axhline(level, color=_look(agent, agents)["color"], linestyle="--", linewidth=1)
+        if budgets.max() > 5 * budgets.min():
+            _log_x(axes)
     return Plot("curves", title, _finish(figure, title, lines), curves)
 
 
@@ -127,24 +175,19 @@ def _log_x(axes: Axes) -> None:
     axes.xaxis.set_minor_formatter("")
 
 
-def _sweep(title: str, argument: str, rows: pd.DataFrame, agents: list[str]) -> Plot:
-    figure = Figure(figsize=(8, 3.2), layout="constrained")
+def _sweep(title: str, argument: str, rows: pd.DataFrame, agents: list[str], names: list[str]) -> Plot:
+    figure, panels = _panels(rows["env"].iloc[0], names, argument)
     numeric = pd.api.types.is_numeric_dtype(rows[argument]) and not pd.api.types.is_bool_dtype(rows[argument])
     ordered = (
         rows.sort_values(argument)
         if numeric and rows[argument].notna().all()
         else rows.assign(**{argument: rows[argument].map(str)})
     )
-    panels = [
-        ("mean_rate", 1, f"Rate ({suite_of(rows['env'].iloc[0]).rate_unit})"),
-        ("score", 100, "Score (% of the reference)"),
-    ]
-    for axes, (name, scale, label) in zip(figure.subplots(1, 2), panels, strict=True):
+    for name, axes in panels.items():
         lines = {
-            agent: _band(axes, each[argument].to_numpy(), each, name, scale, _look(agent, agents))
+            agent: _band(axes, each[argument].to_numpy(), each, name, _look(agent, agents))
             for agent, each in ordered.groupby("agent", sort=False)
         }
-        axes.set(xlabel=argument, ylabel=label)
         if numeric and 0 < 50 * np.min(rows[argument]) < np.max(rows[argument]):
             _log_x(axes)
     return Plot(f"sweep-{argument}", f"{title}, by {argument}", _finish(figure, title, lines), rows)

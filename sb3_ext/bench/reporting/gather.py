@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from sb3_ext.bench.agents import is_run_folder
+from sb3_ext.bench.leaderboard import leaderboard
 from sb3_ext.bench.results import Result
 from sb3_ext.bench.runs import Run
 from sb3_ext.bench.storage import read_json
+from sb3_ext.bench.study import SWEEP_FORMAT
 from sb3_ext.bench.suites import make_config, suite_of
-from sb3_ext.bench.sweeps import SWEEP_FORMAT
 from sb3_ext.bench.workers import RESULT
 from sb3_ext.common.saving import check_format
 
@@ -36,7 +35,7 @@ class Group:
     swept: list[str]
     agent: str
     results: list[Result] = field(default_factory=list)
-    curves: list[pd.DataFrame] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
     setting: str = ""
     """The arguments in which its problem differs from others in the report."""
 
@@ -50,29 +49,35 @@ def _own_entry(result: Result, run: Run | None = None) -> Entry:
     return Entry(result, {k: v for k, v in result.env_kwargs.items() if k not in ignored}, run=run)
 
 
+def sweep_entries(folder: Path, index: dict[str, Any]) -> tuple[list[Entry], list[str]]:
+    """The finished cells of a sweep, and what a reader must know of it."""
+    check_format(f"sweep ({folder})", index.get("format"), SWEEP_FORMAT)
+    entries, remarks = [], []
+    if index["scale_thresholds"]:
+        remarks.append("The thresholds are scaled to each power, number of antennas and number of devices.")
+    for cell in index["cells"]:
+        home = folder / "cells" / Path(cell["id"]).name
+        if (home / RESULT).exists():
+            result = replace(Result.load(home / RESULT), agent=cell["name"])
+            run = Run.open(home / "run") if is_run_folder(home / "run") else None
+            entries.append(Entry(result, cell["point"], cell["swept"], run))
+        else:
+            remarks.append(f"{cell['label']} failed or has not run.")
+    return entries, remarks
+
+
 def _entries(source: Any, remarks: list[str]) -> Iterator[Entry]:
-    if isinstance(source, Result):
+    if isinstance(source, Entry):
+        yield source
+    elif isinstance(source, Result):
         yield _own_entry(source)
     elif isinstance(source, Run) or is_run_folder(source):
         run = source if isinstance(source, Run) else Run.open(source)
         yield _own_entry(run.evaluate(), run)
     elif (Path(source) / "sweep.json").is_file():
-        index = read_json(Path(source) / "sweep.json")
-        check_format(f"sweep ({source})", index.get("format"), SWEEP_FORMAT)
-        if index["scale_thresholds"]:
-            remarks.append("The thresholds are scaled to each power, number of antennas and number of devices.")
-        for cell in index["cells"]:
-            folder = Path(source) / "cells" / Path(cell["id"]).name
-            if not (folder / RESULT).exists():
-                remarks.append(f"{cell['label']} failed or has not run.")
-                continue
-            result = replace(Result.load(folder / RESULT), agent=cell["name"])
-            yield Entry(
-                result,
-                cell["point"],
-                cell["swept"],
-                Run.open(folder / "run") if is_run_folder(folder / "run") else None,
-            )
+        entries, found = sweep_entries(Path(source), read_json(Path(source) / "sweep.json"))
+        remarks += found
+        yield from entries
     elif Path(source).is_file():
         yield _own_entry(Result.load(source))
     else:
@@ -83,10 +88,13 @@ def _text(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def gather(sources: Iterable[Any]) -> tuple[list[Group], list[str]]:
+def gather(sources: Iterable[Any], with_leaderboard: bool = False) -> tuple[list[Group], list[str]]:
     """The groups, and what a reader must know of them."""
     remarks: list[str] = []
     entries = [entry for source in sources for entry in _entries(source, remarks)]
+    if with_leaderboard:
+        env_ids = dict.fromkeys(entry.result.env_id for entry in entries) or [None]
+        entries += [_own_entry(result) for env_id in env_ids for result in leaderboard(env_id)]
     if not entries:
         raise ValueError("There are no results to report")
     groups: dict[str, Group] = {}
@@ -98,7 +106,7 @@ def gather(sources: Iterable[Any]) -> tuple[list[Group], list[str]]:
         group = groups.setdefault(key, Group(result.env_id, point, entry.swept, result.agent))
         _check_repeat(group, result)
         group.results.append(result)
-        group.curves += [entry.run.curve] if entry.run else []
+        group.runs += [entry.run] if entry.run else []
     for env_id in {group.env_id for group in groups.values()}:
         _name_settings([group for group in groups.values() if group.env_id == env_id])
     return list(groups.values()), remarks

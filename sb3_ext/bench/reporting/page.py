@@ -1,13 +1,14 @@
 """Writes a report's files, and the page that gathers them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
 
+from radio_common.settings import unknown_name
 from sb3_ext.bench.reporting import figures, tables, text
 from sb3_ext.bench.reporting.gather import gather
 
@@ -21,23 +22,29 @@ _COMPARISONS = "Differences in score on the same episodes. The 95% intervals cou
 _TIMINGS = "A decision's time is its share of a batch, where the agent takes batches."
 
 
-def write_report(sources: Iterable[Any], out: Path) -> Path:
+def write_report(
+    sources: Iterable[Any], out: Path, show: Sequence[str], notes: Sequence[str] = (), with_leaderboard: bool = False
+) -> Path:
     page = out / "report.md"
     ours = page.is_file() and page.read_text(encoding="utf-8").startswith(_HEADING)
     if out.exists() and any(out.iterdir()) and not ours:
         raise FileExistsError(f"{out} holds files that are not a report. Choose another folder")
-    groups, remarks = gather(sources)
+    groups, remarks = gather(sources, with_leaderboard)
+    remarks = [*notes, *remarks]
+    scores, comparisons, timings = tables.scores(groups), tables.comparisons(groups), tables.timings(groups)
+    known = [name for name in figures.LABELS if name in scores or name == "actions"]
+    for name in set(show) - set(known):
+        raise ValueError(unknown_name("figure to show", name, known))
     out.mkdir(parents=True, exist_ok=True)
     page.write_text(_HEADING, encoding="utf-8")
     parts = [_HEADING, f"Problems: {text.markdown_text('; '.join(tables.by_problem(groups)))}.\n"]
     parts += ["".join(f"- {text.markdown_text(remark)}\n" for remark in remarks)] * bool(remarks)
-    scores, comparisons, timings = tables.scores(groups), tables.comparisons(groups), tables.timings(groups)
     parts += _table(out, "scores", _SCORES, scores, text.shown_scores(scores))
     text.write_csv(tables.episodes(groups), out / "episodes.csv")
     parts += ["Every figure above follows from [episodes.csv](episodes.csv).\n", "## Figures\n"]
     counts: Counter[str] = Counter()
     with mpl.rc_context(figures.STYLE):
-        for plot in figures.plots(groups, scores):
+        for plot in figures.plots(groups, scores, show):
             counts[plot.kind] += 1
             name = f"{plot.kind}-{counts[plot.kind]}"
             plot.save(out / name)

@@ -1,14 +1,19 @@
 """The numbers of a report, as data frames."""
 
 import itertools
+import json
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sb3_ext.bench.evaluation import first_actions
 from sb3_ext.bench.reporting import stats
 from sb3_ext.bench.reporting.gather import Group
+from sb3_ext.bench.results import Result
+from sb3_ext.bench.runs import CURVE_FIGURES
+from sb3_ext.bench.suites import make_config, suite_of
 
 
 def _identity(group: Group) -> dict[str, Any]:
@@ -20,6 +25,10 @@ def _spread(name: str, values: np.ndarray) -> dict[str, float]:
     return {name: values.mean(), f"{name}_low": low, f"{name}_high": high}
 
 
+def _spreads(by_seed: pd.DataFrame, names: Sequence[str]) -> dict[str, float]:
+    return {k: v for name in names if name in by_seed for k, v in _spread(name, by_seed[name].to_numpy()).items()}
+
+
 def scores(groups: Sequence[Group]) -> pd.DataFrame:
     rows = []
     for group in groups:
@@ -27,7 +36,6 @@ def scores(groups: Sequence[Group]) -> pd.DataFrame:
         summaries = pd.DataFrame([result.summary for result in group.results])
         by_seed = summaries["score"].to_numpy()
         low, high = stats.iqm_interval(by_seed)
-        violations = [name for name in summaries if name.endswith("_violation")]
         rows.append(
             _identity(group)
             | {"seeds": len(by_seed), "timesteps": first.timesteps}
@@ -38,8 +46,8 @@ def scores(groups: Sequence[Group]) -> pd.DataFrame:
                 "iqm_low": low,
                 "iqm_high": high,
             }
-            | _spread("mean_rate", summaries["mean_rate"].to_numpy())
-            | summaries[["feasible", "reference_rate", *violations]].mean().to_dict()
+            | _spreads(summaries, ["mean_rate", "feasible", "reward", *suite_of(group.env_id).figures])
+            | {"reference_rate": summaries["reference_rate"].mean()}
             | {key: first.summary[key] for key in ("episodes", "unsolved")}
             | {"uses": first.uses, "seen_channels": first.seen_channels, "reference": first.reference}
         )
@@ -52,7 +60,7 @@ def timings(groups: Sequence[Group]) -> pd.DataFrame:
         _identity(group)
         | {
             "decision_us": 1e6 * np.mean([result.decision_s for result in group.results]),
-            "training_s": np.mean([curve["seconds"].iloc[-1] for curve in group.curves] or [np.nan]),
+            "training_s": np.mean([result.training_s or np.nan for result in group.results]),
         }
         for group in groups
     )
@@ -62,29 +70,60 @@ def _sums(group: Group, column: str, episodes: int) -> np.ndarray:
     return np.array([(each.episodes[column] * each.episodes["solved"])[:episodes] for each in group.results])
 
 
+def _terms(result: Result) -> str:
+    """All that determines the channels and the reference."""
+    arguments = make_config(result.env_id, result.env_kwargs | {"split": result.split}).described()
+    ignored = suite_of(result.env_id).agent_only
+    return json.dumps([result.reference, {name: value for name, value in arguments.items() if name not in ignored}])
+
+
+def _difference(first: Group, second: Group) -> tuple[float, float, float] | None:
+    """None if the two did not meet the same channels and reference."""
+    episodes = min(len(group.results[0].episodes) for group in (first, second))
+    reference = _sums(first, "reference_feasible_rate", episodes)
+    earned = [_sums(group, "feasible_rate", episodes) for group in (first, second)]
+    own, other = (list(map(_terms, group.results)) for group in (first, second))
+    if len({*own, *other}) == 1:
+        return stats.paired_difference(earned[0], earned[1], reference[0])
+    if own == other:  # each seed has its own channels, which pairs the seeds
+        gaps = (earned[0] - earned[1]).sum(1) / reference.sum(1)
+        return gaps.mean(), *stats.mean_interval(gaps)
+    return None
+
+
 def comparisons(groups: Sequence[Group]) -> pd.DataFrame:
     """Each pair of agents on the same problem, over the episodes that both played."""
-    rows = []
-    for rivals in by_problem(groups).values():
-        for first, second in itertools.combinations(rivals, 2):
-            if first.results[0].reference != second.results[0].reference:
-                continue
-            episodes = min(len(group.results[0].episodes) for group in (first, second))
-            reference = _sums(first, "reference_feasible_rate", episodes)[0]
-            sums = (_sums(group, "feasible_rate", episodes) for group in (first, second))
-            found = stats.paired_difference(next(sums), next(sums), reference)
-            names = ("difference", "difference_low", "difference_high")
-            rows.append(_identity(first) | {"against": second.agent} | dict(zip(names, found, strict=True)))
-    return pd.DataFrame(rows)
+    names = ("difference", "difference_low", "difference_high")
+    return pd.DataFrame(
+        _identity(first) | {"against": second.agent} | dict(zip(names, found, strict=True))
+        for rivals in by_problem(groups).values()
+        for first, second in itertools.combinations(rivals, 2)
+        if (found := _difference(first, second))
+    )
 
 
 def curves(groups: Sequence[Group]) -> pd.DataFrame:
     return pd.DataFrame(
-        _identity(group) | {"timesteps": timesteps, "seeds": len(points)} | _spread("score", points["score"].to_numpy())
+        _identity(group) | {"timesteps": timesteps, "seeds": len(points)} | _spreads(points, CURVE_FIGURES)
         for group in groups
-        if group.curves
-        for timesteps, points in pd.concat(group.curves).groupby("timesteps")
+        if group.runs
+        for timesteps, points in pd.concat([run.curve for run in group.runs]).groupby("timesteps")
     )
+
+
+def actions(groups: Sequence[Group]) -> pd.DataFrame:
+    """How often the action's first entry falls in each bin, on the test episodes. Runs and baselines are replayed."""
+    edges, rows = np.linspace(-1, 1, 41), []
+    for group in groups:
+        agents = [run.load() for run in group.runs] or [group.agent] * len(group.results)
+        if group.runs or group.agent in suite_of(group.env_id).baselines:
+            played = [first_actions(agent, result) for agent, result in zip(agents, group.results, strict=True)]
+            counts = np.histogram(np.concatenate(played).clip(-1, 1), edges)[0]
+            rows += [
+                _identity(group) | {"from": low, "to": high, "share": count / counts.sum()}
+                for (low, high), count in zip(itertools.pairwise(edges), counts, strict=True)
+            ]
+    return pd.DataFrame(rows)
 
 
 def episodes(groups: Sequence[Group]) -> pd.DataFrame:

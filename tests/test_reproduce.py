@@ -1,0 +1,98 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ENV_IDS, run_python
+from scipy import stats
+
+import sb3_ext
+from sb3_ext.bench import reproduction
+
+TINY = """
+[common]
+env = "EHSR-v0"
+env_kwargs = { fading = "fixed", horizon = 10 }
+draw_per_seed = true
+episodes = 1
+validation_episodes = 1
+show = ["mean_rate", "score"]
+[budgets.quick]
+seeds = [0, 1, 2]
+checkpoints = 2
+timesteps.apg = 1280
+[agents]
+APG = { agent = "apg" }
+linear = { agent = "optimum", env_kwargs.harvester = "linear" }
+[figures.1]
+title = "Rates"
+agents = ["APG", "optimum", "linear"]
+[figures.2]
+title = "Actions"
+agents = ["APG", "optimum"]
+show = ["actions"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("study", "figures"), [("ehsr", range(5, 12)), ("iscpt", range(3, 11)), ("leaderboard", ENV_IDS)]
+)
+@pytest.mark.parametrize("budget", ["quick", "paper"])
+def test_every_figure_is_a_valid_study(study, figures, budget):
+    assert [figure.name for figure in reproduction.paper_figures(study, budget, seeds=1)] == list(map(str, figures))
+
+
+def test_figures_share_cells_and_pair_their_draws(tmp_path, monkeypatch):
+    (tmp_path / "tiny.toml").write_text(TINY)
+    monkeypatch.setattr(reproduction, "_STUDIES", tmp_path)
+    out = tmp_path / "out"
+    assert sb3_ext.reproduce("tiny", out).ran == 9
+    episodes = pd.read_csv(out / "quick/figure-1/episodes.csv").set_index(["agent", "seed"])
+    assert episodes.loc["optimum", "mean_rate"].nunique() == 3
+    gaps = ((episodes.loc["APG"] - episodes.loc["optimum"])["mean_rate"] / episodes.loc["APG", "reference_rate"]).values
+    [row] = pd.read_csv(out / "quick/figure-1/comparisons.csv").itertuples()  # none across harvesters
+    assert (row.difference_low, row.difference_high) == pytest.approx(stats.ttest_1samp(gaps, 0).confidence_interval())
+    shares = pd.read_csv(out / "quick/figure-2/actions-1.csv").groupby("agent")["share"].sum()
+    assert shares.to_dict() == pytest.approx({"APG": 1, "optimum": 1})
+
+
+def test_a_shipped_figure_from_the_command_line(tmp_path):
+    options = ("--figure", "EHSRBlind-v0", "--out", tmp_path)
+    assert "11 cells ran" in run_python("-m", "radio_cli", "reproduce", "leaderboard", *options)
+    assert "sees the future" in (tmp_path / "quick/figure-EHSRBlind-v0/report.md").read_text()
+
+
+@pytest.mark.parametrize("arguments", [{"study": "eshr"}, {"budget": "quik"}, {"figures": [55]}])
+def test_a_mistyped_name_is_refused(arguments, tmp_path):
+    with pytest.raises(ValueError, match="Did you mean"):
+        sb3_ext.reproduce(**{"study": "ehsr", "out": tmp_path / "out"} | arguments)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_the_shipped_results_come_from_todays_channels_and_reference(env_id):
+    shipped = {result.agent.removesuffix(" (shipped)"): result for result in sb3_ext.leaderboard(env_id)}
+    assert {"LAMDDPG", "APG", "DDPG", "TD3", "SAC", "PPO", "constant", "random"} <= shipped.keys()
+    fresh = sb3_ext.evaluate("random", env_id, episodes=3)
+    columns = ["episode", "solved", "mean_rate", "reward", "reference_rate"]
+    pd.testing.assert_frame_equal(shipped["random"].episodes[columns][:3], fresh.episodes[columns], rtol=1e-3)
+    assert {result.reference for result in shipped.values()} == {fresh.reference}
+
+
+def test_a_report_stands_beside_the_leaderboard(tmp_path):
+    mine = sb3_ext.evaluate(lambda _: [0.3], "EHSRDeadline-v0", episodes=5, name="APG", seed=0)
+    sb3_ext.report(mine, tmp_path, leaderboard=True)
+    [row] = pd.read_csv(tmp_path / "comparisons.csv").query("agent == 'APG' and against == 'optimum (shipped)'").values
+    assert row[-3] == pytest.approx(mine.summary["score"] - 1, abs=1e-4)
+    assert set(pd.read_csv(tmp_path / "scores.csv")["env"]) == {"EHSRDeadline-v0"}
+
+
+def test_the_docs_show_the_shipped_scores(repository):
+    sections = re.split(r"^## ", (repository / "docs/leaderboard.md").read_text(encoding="utf-8"), flags=re.MULTILINE)
+    for env_id in ENV_IDS:
+        [section] = [each for each in sections if each.startswith(f"{env_id}\n")]
+        scores = {}
+        for result in sb3_ext.leaderboard(env_id):
+            scores.setdefault(result.agent.removesuffix(" (shipped)"), []).append(result.summary["score"])
+        for agent, by_seed in scores.items():
+            assert f"| {agent} | {100 * np.mean(by_seed):.1f}" in section

@@ -1,0 +1,48 @@
+"""What the first release produced. Later ones must agree with it, so add to tests/stored, and never rewrite it."""
+
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ENV_IDS, trajectory
+
+import sb3_ext
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_an_ids_numbers_never_change(env_id):
+    for split in ("train", "test"):
+        stored = np.load(STORED / "trajectories.npz")[f"{env_id} {split}"]
+        played = trajectory(gym.make(env_id, split=split), seed=7, steps=12 if "EHSR" in env_id else 2)
+        np.testing.assert_allclose(played, stored, rtol=1e-5, atol=1e-20)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "name", "env_id", "arguments"),
+    [
+        (sb3_ext.LAMDDPG, "lamddpg", "EHSR-v0", {}),
+        (sb3_ext.APG, "apg", "EHSRDeadline-v0", {}),
+        (sb3_ext.APG, "beams", "ISCPTDigital-v0", {"num_antennas": 16}),
+    ],
+)
+def test_a_saved_model_acts_as_it_did_and_trains_on(algorithm, name, env_id, arguments):
+    stored = np.load(STORED / "actions.npz")
+    model, state = algorithm.load(STORED / f"{name}-1.zip", env=gym.make(env_id, **arguments)), None
+    for observation, expected in zip(stored[f"{name} observations"], stored[f"{name} actions"], strict=True):
+        action, state = model.predict(observation, state)
+        np.testing.assert_allclose(action, expected, atol=1e-4)
+    steps = model.num_timesteps
+    assert model.learn(16, reset_num_timesteps=False).num_timesteps > steps
+
+
+def test_a_sweep_with_its_run_folder_and_result_opens_whole(tmp_path):
+    [cell] = (STORED / "sweep-1/cells").iterdir()
+    stored, run = sb3_ext.Result.load(cell / "result.json"), sb3_ext.Run.open(cell / "run")
+    fresh = sb3_ext.evaluate(run, episodes=len(stored.episodes))
+    pd.testing.assert_frame_equal(fresh.episodes[stored.episodes.columns], stored.episodes, rtol=1e-3)
+    assert run.curve["timesteps"].tolist() == [320, 640] and run.load("final").policy.window == 8
+    assert "curves-1.png" in sb3_ext.report(STORED / "sweep-1", tmp_path).read_text(encoding="utf-8")
