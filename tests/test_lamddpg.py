@@ -203,21 +203,21 @@ def test_the_policies_work_under_sb3(algorithm, policy, stacking, tmp_path):
     assert algorithm.load(tmp_path / "model").predict(observation)[0] == model.predict(observation)[0]
 
 
-def test_an_error_in_the_states_value_does_not_bend_the_advantage():
-    """Two transitions that differ in the noise's sign alone, with a target that is off by the same amount."""
-    curve = torch.tensor([0.0, 0.0], requires_grad=True)  # slope and curvature around the actor's action
-    taken, mirrored = (curve[0] * noise + curve[1] * noise**2 for noise in torch.tensor([[1.0, -1.0], [-1.0, 1.0]]))
-    (_advantage(taken, mirrored, torch.zeros(2)) - 3).square().sum().backward()
-    assert curve.grad.tolist() == [0, 0]
+def test_an_error_in_the_states_value_hardly_bends_the_advantage():
+    curve = torch.zeros(2, requires_grad=True)  # slope and curvature around the actor's action
+    noises = torch.tensor([-1.0, 0.2, 2.0])
+    taken, untaken = (curve[0] * noise + curve[1] * noise**2 for noise in (noises, noises.roll(1)))
+    (_advantage(taken, untaken, torch.zeros(3)) - 3).square().sum().backward()  # every target is off by 3
+    plain = torch.stack([noises.sum(), noises.square().sum()]) * 2 * -3
+    assert (curve.grad.abs() < 0.25 * plain.abs()).all()
 
 
-def test_the_buffer_holds_the_mirror_image_of_each_exploring_action():
+def test_the_buffer_holds_what_the_actor_intended():
     model = LAMDDPG("SEPolicy", make_vec_env("Pendulum-v1", 2), learning_rate=0.0, normalize=False, **BRIEF).learn(200)
     batch = model.replay_buffer.sample_sequences(300, 1)
-    middle = (batch.actions.atanh() + batch.mirrored.atanh()) / 2
-    exploring = middle != 0  # the rest are from the uniform start
-    assert exploring.float().mean() > 0.5
-    torch.testing.assert_close(middle[exploring], model.actor.unroll(batch.frames[:, :1])[exploring], atol=1e-4, rtol=0)
+    acting = batch.intended != 0  # the rest are from the uniform start
+    assert acting.float().mean() > 0.5
+    torch.testing.assert_close(batch.intended[acting], model.actor.unroll(batch.frames[:, :1])[acting])
 
 
 def test_auto_keeps_small_networks_off_the_gpu(monkeypatch):

@@ -13,8 +13,8 @@ class Sequences(NamedTuple):
 
     frames: th.Tensor
     actions: th.Tensor
-    mirrored: th.Tensor
-    """The actions that the opposite exploration noise would have given."""
+    intended: th.Tensor
+    """The actions without their exploration noise, on the scale where it was added."""
     rewards: th.Tensor
     terminated: th.Tensor
     truncated: th.Tensor
@@ -28,7 +28,7 @@ class SequenceBuffer(ReplayBuffer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.episode_steps = np.zeros((self.buffer_size, self.n_envs), np.int64)
-        self.mirrored = np.zeros(self.actions.shape, np.float32)
+        self.intended = np.zeros(self.actions.shape, np.float32)
         self._next_step = np.zeros(self.n_envs, np.int64)
         self.longest_episode = 1
 
@@ -60,7 +60,7 @@ class SequenceBuffer(ReplayBuffer):
         arrays = (
             self._normalize_obs(frames, env),
             self.actions[rows, envs].astype(np.float32, copy=False),
-            self.mirrored[rows, envs],
+            self.intended[rows, envs],
             self._normalize_reward(self.rewards[rows, envs, None], env),
             self.dones[rows, envs, None] * (1 - self.timeouts[rows, envs, None]),
             self.timeouts[rows, envs, None],

@@ -20,10 +20,7 @@ from sb3_ext.lamddpg.policies import History, LSTMPolicy, LSTMSEPolicy, PlainPol
 
 RAW_LIMIT = 4.0
 """Actions before the tanh are explored and valued up to here, where the tanh is 0.9993."""
-
-
-def _both_signs(noise: np.ndarray) -> np.ndarray:
-    return np.stack([noise, -noise])
+_PLAIN_SHARE = 0.2
 
 
 def _set_gradients(loss: th.Tensor, weights: list[th.Tensor]) -> None:
@@ -35,13 +32,14 @@ def _set_gradients(loss: th.Tensor, weights: list[th.Tensor]) -> None:
         weight.grad = gradient
 
 
-def _advantage(taken: th.Tensor, mirrored: th.Tensor, own: th.Tensor) -> th.Tensor:
-    """``taken − own``, with the gradient of ``taken − mirrored``.
+def _advantage(taken: th.Tensor, untaken: th.Tensor, own: th.Tensor) -> th.Tensor:
+    """``taken − own``, mostly with the gradient of ``taken − untaken``, where exploration was as likely to try either.
 
-    An error in a state's value is the same for either sign of the noise, so it cancels in that gradient. In the
-    plain one it would grow a false peak at the actor's own action, and trap the actor there.
+    An error in a state's value cancels in that gradient. In the plain one it grows a false peak at the actor's own
+    action, and traps the actor there. A little of the plain one stays, since only it compares distant actions.
     """
-    return taken - mirrored + (mirrored - own).detach()
+    baseline = untaken.lerp(own, _PLAIN_SHARE)
+    return taken - baseline + (baseline - own).detach()
 
 
 class LAMDDPG(OffPolicyAlgorithm):
@@ -160,7 +158,7 @@ class LAMDDPG(OffPolicyAlgorithm):
         self._reward_moments = (0.0, 0.0)
         self._history: History | None = None
         self._noise: np.ndarray | float = 0.0
-        self._mirrored = np.zeros(0)
+        self._intended = np.zeros(0)
         if _init_setup_model:
             self._setup_model()
 
@@ -201,12 +199,13 @@ class LAMDDPG(OffPolicyAlgorithm):
         self._history = self.policy.remember(self._last_obs, self._history, self._last_episode_starts)
         shape = (n_envs, *(self.action_space.shape or ()))
         if self.num_timesteps < learning_starts:
-            pair = _both_signs(np.random.uniform(-1, 1, shape))
+            self._intended, scaled = np.zeros(shape), np.random.uniform(-1, 1, shape)
         else:
             raw = self.policy.raw_actions(self._history)
-            noise = _both_signs(self._next_noise(shape) if action_noise is None else action_noise())
-            pair = np.tanh(raw + noise) if self.raw_actions else np.clip(np.tanh(raw) + noise, -1, 1)
-        scaled, self._mirrored = pair.astype(self.action_space.dtype)
+            noise = self._next_noise(shape) if action_noise is None else action_noise()
+            self._intended = raw if self.raw_actions else np.tanh(raw)
+            scaled = np.tanh(raw + noise) if self.raw_actions else np.clip(self._intended + noise, -1, 1)
+        scaled = scaled.astype(self.action_space.dtype)
         return self.policy.unscale_action(scaled), scaled
 
     def _next_noise(self, shape: tuple[int, ...]) -> np.ndarray:
@@ -217,7 +216,7 @@ class LAMDDPG(OffPolicyAlgorithm):
     def _store_transition(
         self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
     ) -> None:
-        replay_buffer.mirrored[replay_buffer.pos] = self._mirrored.reshape(len(dones), -1)
+        replay_buffer.intended[replay_buffer.pos] = self._intended.reshape(len(dones), -1)
         super()._store_transition(replay_buffer, buffer_action, new_obs, reward, dones, infos)
         self._last_episode_starts = dones
 
@@ -231,9 +230,7 @@ class LAMDDPG(OffPolicyAlgorithm):
             if self.normalize:
                 self.policy.standardizer.update(self.actor.extracted(batch.frames[:, :1]))
             states, raw = self.critic.states(frames, batch.clock[:, :-1]), self.actor.unroll(frames)
-            tried = th.stack([batch.actions, batch.mirrored]) if self.policy.dueling else batch.actions
-            tried = tried.atanh().clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else tried
-            own_values, values = self.critic.values(states, self._for_critic(raw), tried)
+            own_values, values = self.critic.values(states, self._for_critic(raw), self._explored(batch))
 
             # The critic moves towards the Bellman target [29, 30].
             if self.policy.dueling:
@@ -257,6 +254,14 @@ class LAMDDPG(OffPolicyAlgorithm):
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         self.logger.record("train/actor_loss", actor_loss.item())
         self.logger.record("train/critic_loss", critic_loss.item())
+
+    def _explored(self, batch: Sequences) -> th.Tensor:
+        """The replayed actions. A dueling critic also gets each as it would be under another sample's noise."""
+        actions, limit = (batch.actions.atanh(), RAW_LIMIT) if self.raw_actions else (batch.actions, 1.0)
+        if self.policy.dueling:
+            noise = actions.clamp(-2 * limit, 2 * limit) - batch.intended
+            actions = th.stack([actions, batch.intended - noise.roll(1, 0)])
+        return actions.clamp(-limit, limit)
 
     def _for_critic(self, raw: th.Tensor) -> th.Tensor:
         return raw.clamp(-RAW_LIMIT, RAW_LIMIT) if self.raw_actions else raw.tanh()
