@@ -26,9 +26,9 @@ def plain(algorithm, policy, env_id, timesteps, **env_kwargs):
     )
 
 
-def with_preset(agent, env_id, **arguments):
+def with_preset(agent, env_id):
     def build(seed):
-        config = run_config(agent, env_id, seed=seed, arguments=arguments)
+        config = run_config(agent, env_id, seed=seed)
         return config.build(), config.timesteps, env_id, {}
 
     return build
@@ -38,14 +38,8 @@ CASES = {
     "lamddpg": plain(sb3_ext.LAMDDPG, "MlpPolicy", "EHSR-v0", 30_000),
     "lamddpg-10": plain(sb3_ext.LAMDDPG, "MlpPolicy", "EHSR-v0", 30_000, num_primaries=10),
     "lamddpg-deadline": with_preset("lamddpg", "EHSRDeadline-v0"),
-    "lamddpg-blind": with_preset("lamddpg", "EHSRBlind-v0"),
-    "no-lstm-blind": with_preset("lamddpg", "EHSRBlind-v0", policy="SEPolicy"),
-    "lamddpg-structured": with_preset("lamddpg", "ISCPTStructured-v0"),
-    "sac-structured": with_preset("sac", "ISCPTStructured-v0"),
     "apg-deadline": plain(sb3_ext.APG, "MlpPolicy", "EHSRDeadline-v0", 500_000),
     "apg-perfect": plain(sb3_ext.APG, "BeamPolicy", "ISCPTDigital-v0", 500_000, csi_error_variance=0),
-    "apg-digital": plain(sb3_ext.APG, "BeamPolicy", "ISCPTDigital-v0", 500_000),
-    "apg-euler": plain(sb3_ext.APG, "BeamPolicy", "ISCPT-v0", 500_000),
 }
 EPISODES = 500
 

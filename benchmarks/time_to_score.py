@@ -51,9 +51,10 @@ DDPG_SPACE = {
     "batch_size": [128, 256],
     "gradient_steps": [1, 2, 4],
 }
+DDPG_BEST = {"gamma": 1.0, "learning_rate": 3e-3, "tau": 0.05, "batch_size": 128, "gradient_steps": 4}
 # For each learner: how it is built, the settings that were searched, and the best of them.
 LEARNERS = {
-    "APG": (apg, {"learning_rate": [0.005, 0.01, 0.02, 0.04], "batch_size": [8, 16, 64]}, {}),
+    "APG": (apg, {"learning_rate": [0.002, 0.003, 0.005, 0.01], "batch_size": [16, 64]}, {}),
     "LAMDDPG": (
         lamddpg,
         {
@@ -68,8 +69,8 @@ LEARNERS = {
         },
         {},
     ),
-    "SB3": (ddpg_of(sb3), DDPG_SPACE, {}),
-    "SBX": (ddpg_of(sbx), DDPG_SPACE, {}),
+    "SB3": (ddpg_of(sb3), DDPG_SPACE, DDPG_BEST | {"envs": 16, "noise": 0.1, "width": 64}),
+    "SBX": (ddpg_of(sbx), DDPG_SPACE, DDPG_BEST | {"envs": 64, "noise": 0.4, "width": 32}),
 }
 
 

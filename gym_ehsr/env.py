@@ -67,10 +67,10 @@ class EHSREnv(_EHSR, RadioEnv):
             "harvested_j": ZERO + harvested_j,
             "consumed_j": ZERO + consumed_j,
             "battery_j": ZERO + battery_j,
-            "gain_sb": ZERO + sb,
-            "gain_pb": ZERO + pb,
-            "gain_ps": ZERO + ps,
-            "primary_rate": ZERO + primary,
+            "gain_sb": sb,
+            "gain_pb": pb,
+            "gain_ps": ps,
+            "primary_rate": primary,
         }
 
 

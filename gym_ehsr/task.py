@@ -1,7 +1,7 @@
 """The EHSR decision process: what is observed, what an action means, and what it earns."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,13 +100,16 @@ class EHSREpisodes(Episodes):
         self.task = task
         self.links = links
         self._device = task.device
+        self._single = backend.single
         self._direct = task.config.action_mode == "direct"
         self._log_scale = task.config.action_scale == "log"
         self._timed = task.config.observe_time
         self._period = task.channel.period
         if backend.single:
-            self._slots = np.concatenate(links, axis=1).tolist()
-            self._reports = reports[:, 0]
+            # The first four only pass into the info, as NumPy scalars. The physics is faster on floats.
+            table = np.concatenate(links, axis=1).T
+            self._slots: list[Any] = list(zip(*table[:4], *table[4:].tolist(), strict=True))
+            self._reports = list(reports[:, 0])
             self.battery_j: Array = task.initial_battery_j
         else:
             self._slots = list(zip(*map(backend.load, links), strict=True))
@@ -119,9 +122,10 @@ class EHSREpisodes(Episodes):
         return Links(*self._slots[self.slot % self._period])
 
     def observe(self) -> Array:
-        observation = self.backend.copy(self._reports[self.slot % len(self._reports)])
+        report = self._reports[self.slot % len(self._reports)]
+        observation = report.copy() if self._single else self.backend.copy(report)
         charge = self.battery_j / self._device.capacity_j
-        columns = observation if self.backend.single else observation.T
+        columns = observation if self._single else observation.T
         columns[_BATTERY] = namespace(charge).log10(charge * (1 - _EMPTY) + _EMPTY) / 3 + 1
         if self._timed:
             columns[_TIME] = 1 - self.slot / self.horizon
@@ -132,7 +136,7 @@ class EHSREpisodes(Episodes):
         gain_sb, gain_pb, gain_ps, primary_rate, sinr_per_w, harvest_w, best_power_w = self._slots[
             self.slot % self._period
         ]
-        controls = action if self.backend.single else action.T
+        controls = action if self._single else action.T
         if self._direct:
             power_w = device.max_power_w * (controls[1] + 1) / 2
             share = physics.affordable_share(device, battery_j, (controls[0] + 1) / 2, power_w)

@@ -84,7 +84,7 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, np.ndarray]):
             self._seed = streams.as_keys([int(self.np_random.integers(2**63)) if seed is None else seed])
             self._episode_number = 0
         self._episode = self.task.start(self._seed, self._episode_number, SINGLE)
-        self._figures = tuple(self.task.start_info().values())
+        self._figures = [ZERO + value for value in self.task.start_info().values()]
         return self._episode.observe(), self._info()
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import gymnasium as gym
@@ -12,14 +13,11 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 
 def _rows(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
-    columns = {key: value.tolist() for key, value in info.items() if _is_column(key, value)}
-    if not columns:
+    keys = [key for key in info if key[0] != "_" and key != "final_obs" and isinstance(info[key], np.ndarray)]
+    if not keys:
         return [{} for _ in range(count)]
-    return [dict(zip(columns, row)) for row in zip(*columns.values())]  # noqa: B905
-
-
-def _is_column(key: str, value: Any) -> bool:
-    return isinstance(value, np.ndarray) and not key.startswith(("_", "final_"))
+    # These dicts, which SB3 requires, cost more than the physics: keep their loop out of Python.
+    return list(map(dict, map(zip, repeat(keys), zip(*[info[key].tolist() for key in keys], strict=True))))
 
 
 class BatchedVecEnv(VecEnv):
