@@ -49,7 +49,10 @@ def test_figures_share_cells_and_pair_their_draws(tmp_path, monkeypatch):
     assert sb3_ext.reproduce("tiny", out).ran == 9
     episodes = pd.read_csv(out / "quick/figure-1/episodes.csv").set_index(["agent", "seed"])
     assert episodes.loc["optimum", "mean_rate"].nunique() == 3
-    gaps = ((episodes.loc["APG"] - episodes.loc["optimum"])["mean_rate"] / episodes.loc["APG", "reference_rate"]).values
+    gaps = (
+        (episodes.loc["APG", "mean_rate"] - episodes.loc["optimum", "mean_rate"])
+        / episodes.loc["APG", "reference_rate"]
+    ).values
     [row] = pd.read_csv(out / "quick/figure-1/comparisons.csv").itertuples()  # none across harvesters
     assert (row.difference_low, row.difference_high) == pytest.approx(stats.ttest_1samp(gaps, 0).confidence_interval())
     shares = pd.read_csv(out / "quick/figure-2/actions-1.csv").groupby("agent")["share"].sum()

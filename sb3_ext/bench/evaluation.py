@@ -60,7 +60,8 @@ def score_agent(
 
 def first_actions(agent: Any, result: Result) -> np.ndarray:
     """The first entry of every action that a model or a baseline takes in the episodes of a result."""
-    kwargs, taken = result.env_kwargs | {"split": result.split}, []
+    kwargs: dict[str, Any] = result.env_kwargs | {"split": result.split}
+    taken = []
     task = make_task(result.env_id, kwargs)
     player = as_player(agent, suite_of(result.env_id), task, True, partial(gym.make, result.env_id, **kwargs))
 

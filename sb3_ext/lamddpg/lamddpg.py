@@ -235,7 +235,7 @@ class LAMDDPG(OffPolicyAlgorithm):
             # The critic moves towards the Bellman target [29, 30].
             if self.policy.dueling:
                 state_value = self._state_value(self.critic, states)
-                values = [state_value + _advantage(*pair, own) for pair, own in zip(values, own_values, strict=True)]
+                values = [state_value + _advantage(q[0], q[1], own) for q, own in zip(values, own_values, strict=True)]
             critic_loss = ((th.stack(values) - self._targets(batch)).square() * weights).sum()
 
             # The actor climbs the critic [31], and is pushed back from where the critic has seen no data.

@@ -115,7 +115,8 @@ def actions(groups: Sequence[Group]) -> pd.DataFrame:
     """How often the action's first entry falls in each bin, on the test episodes. Runs and baselines are replayed."""
     edges, rows = np.linspace(-1, 1, 41), []
     for group in groups:
-        agents = [run.load() for run in group.runs] or [group.agent] * len(group.results)
+        models: list[Any] = [run.load() for run in group.runs]
+        agents = models or [group.agent] * len(group.results)
         if group.runs or group.agent in suite_of(group.env_id).baselines:
             played = [first_actions(agent, result) for agent, result in zip(agents, group.results, strict=True)]
             counts = np.histogram(np.concatenate(played).clip(-1, 1), edges)[0]
