@@ -108,7 +108,8 @@ def run_config(agent: str, env: str | None = None, **changes: Any) -> RunConfig:
     env = plain_id(env or _presets()[agent]["env"])
     base = _presets().get(agent) or _presets().get(f"{agent.lower()}-{env}") or {"algorithm": agent.lower()}
     config = RunConfig.parse(merged(base, changes) | {"env": env})
-    return checked(config.model_copy(update={"arguments": _defaults(config.algorithm) | config.arguments}))
+    defaults = _defaults(config.algorithm, config.arguments.get("policy", "MlpPolicy"))
+    return checked(config.model_copy(update={"arguments": defaults | config.arguments}))
 
 
 def checked(config: RunConfig) -> RunConfig:
@@ -149,9 +150,10 @@ def _parameters(algorithm: str) -> dict[str, inspect.Parameter]:
     return {name: each for name, each in parameters.items() if name not in _SET_BY_THE_RUN}
 
 
-def _defaults(algorithm: str) -> dict[str, Any]:
+def _defaults(algorithm: str, policy: Any) -> dict[str, Any]:
     """Written into every run, so that it means the same after a default has changed."""
     defaults = {name: each.default for name, each in _parameters(algorithm).items()}
+    defaults |= getattr(ALGORITHMS[algorithm].policy_aliases.get(str(policy)), "training_defaults", {})
     return {"policy": "MlpPolicy"} | {k: v for k, v in defaults.items() if isinstance(v, int | float | str)}
 
 
