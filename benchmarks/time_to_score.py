@@ -54,7 +54,11 @@ DDPG_SPACE = {
 DDPG_BEST = {"gamma": 1.0, "learning_rate": 3e-3, "tau": 0.05, "batch_size": 128, "gradient_steps": 4}
 # For each learner: how it is built, the settings that were searched, and the best of them.
 LEARNERS = {
-    "APG": (apg, {"learning_rate": [0.002, 0.003, 0.005, 0.01], "batch_size": [16, 64]}, {}),
+    "APG": (
+        apg,
+        {"learning_rate": [0.002, 0.003, 0.005, 0.01], "batch_size": [16, 64]},
+        {"learning_rate": 0.003, "batch_size": 16},
+    ),
     "LAMDDPG": (
         lamddpg,
         {
@@ -67,7 +71,8 @@ LEARNERS = {
             "gradient_steps": [1, 2, 4],
             "noise_std": [0.3, 0.5],
         },
-        {},
+        {"envs": 64, "learning_rate": 3e-3, "critic_learning_rate": 3e-3, "tau": 0.3, "batch_size": 128}
+        | {"train_freq": 1, "gradient_steps": 1, "noise_std": 0.3},
     ),
     "SB3": (ddpg_of(sb3), DDPG_SPACE, DDPG_BEST | {"envs": 16, "noise": 0.1, "width": 64}),
     "SBX": (ddpg_of(sbx), DDPG_SPACE, DDPG_BEST | {"envs": 64, "noise": 0.4, "width": 32}),
@@ -79,14 +84,14 @@ class Stopwatch(BaseCallback):
 
     def __init__(self):
         super().__init__()
-        self.spent, self.due, self.reached = 0.0, 0.05, False
+        self.spent, self.due, self.reached = 0.0, 0.03, False
         self.resumed = time.perf_counter()
 
     def _on_rollout_start(self):
         spent = self.spent + time.perf_counter() - self.resumed
         if spent >= self.due and not self.reached:
             self.reached = sb3_ext.evaluate(self.model, ENV, split="validation").summary["score"] >= TARGET
-            self.spent, self.due, self.resumed = spent, max(1.05 * spent, spent + 0.05), time.perf_counter()
+            self.spent, self.due, self.resumed = spent, max(1.05 * spent, spent + 0.03), time.perf_counter()
 
     def _on_step(self):
         return not self.reached and self.spent < PATIENCE_S

@@ -10,7 +10,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import FillBetweenPolyCollection
+from matplotlib.collections import Collection, FillBetweenPolyCollection, LineCollection
 from matplotlib.figure import Figure
 
 from sb3_ext.bench.reporting import tables
@@ -109,12 +109,18 @@ def _panels(env_id: str, names: Sequence[str], xlabel: str) -> tuple[Figure, dic
     return figure, panels
 
 
-def _band(axes: Axes, x: Any, rows: pd.DataFrame, name: str, look: dict[str, Any]) -> Any:
+def _line(axes: Axes, x: Any, rows: pd.DataFrame, name: str, look: dict[str, Any], band: bool) -> Any:
+    """A line with its interval, as a band or as bars."""
     middle, low, high = (_scale(name) * rows[name + end] for end in ("", "_low", "_high"))
     line = axes.plot(x, middle, **look)[0]
-    # The lines set the limits: with few seeds, a band can be many times as wide as all that matters.
-    band = FillBetweenPolyCollection("x", x, low, high, color=look["color"], alpha=0.15, linewidth=0)
-    axes.add_collection(band, autolim=False)
+    at = line.get_xdata(orig=False)
+    interval: Collection
+    if band:
+        interval = FillBetweenPolyCollection("x", at, low, high, color=look["color"], alpha=0.15, linewidth=0)
+    else:
+        interval = LineCollection(list(np.array([[at, at], [low, high]]).T), color=look["color"], alpha=0.5, lw=1)
+    # The lines set the limits: with few seeds, an interval can be many times as wide as all that matters.
+    axes.add_collection(interval, autolim=False)
     return line
 
 
@@ -161,7 +167,7 @@ def _curves(title: str, curves: pd.DataFrame, untrained: pd.DataFrame, agents: l
     budgets, lines = curves.groupby("agent")["timesteps"].max(), {}
     for name, axes in panels.items():
         for agent, rows in curves.groupby("agent", sort=False):
-            lines[agent] = _band(axes, rows["timesteps"], rows, name, _look(agent, agents))
+            lines[agent] = _line(axes, rows["timesteps"], rows, name, _look(agent, agents), band=True)
         for agent, level in zip(untrained["agent"], _scale(name) * untrained[name], strict=True):
             lines[agent] = axes.axhline(level, color=_look(agent, agents)["color"], linestyle="--", linewidth=1)
         if budgets.max() > 5 * budgets.min():
@@ -185,9 +191,11 @@ def _sweep(title: str, argument: str, rows: pd.DataFrame, agents: list[str], nam
     )
     for name, axes in panels.items():
         lines = {
-            agent: _band(axes, each[argument].to_numpy(), each, name, _look(agent, agents))
+            agent: _line(axes, each[argument].to_numpy(), each, name, _look(agent, agents), band=False)
             for agent, each in ordered.groupby("agent", sort=False)
         }
+        if pd.api.types.is_integer_dtype(rows[argument]):
+            axes.locator_params("x", integer=True)
         if numeric and 0 < 50 * np.min(rows[argument]) < np.max(rows[argument]):
             _log_x(axes)
     return Plot(f"sweep-{argument}", f"{title}, by {argument}", _finish(figure, title, lines), rows)

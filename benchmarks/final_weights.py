@@ -1,0 +1,26 @@
+"""Scores the final weights of some of the leaderboard's runs, on more test episodes than it does.
+
+Usage: python benchmarks/final_weights.py [FOLDER], after `radio-gym reproduce leaderboard --budget paper`
+"""
+
+import timing  # isort: skip
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+import sb3_ext
+from sb3_ext.bench.reproduction import paper_figures
+
+CASES = {"ISCPTDigital-v0": ["APG"], "ISCPT-v0": ["APG"], "ISCPTStructured-v0": ["LAMDDPG", "SAC"]}
+
+folder, rows = Path(sys.argv[1] if sys.argv[1:] else "output/leaderboard"), []
+for figure in paper_figures("leaderboard", "paper", list(CASES)):
+    for name in CASES[figure.name]:
+        runs = [sb3_ext.Run.open(folder / "cells" / cell.id / "run") for cell in figure.cells if cell.name == name]
+        results = [run.evaluate(weights="final", episodes=500) for run in runs]
+        median = pd.DataFrame([result.summary | {"seconds": result.training_s} for result in results]).median()
+        shares = median["score"], median["mean_rate"] / median["reference_rate"], median["feasible"]
+        rows.append((figure.name, name, f"{median['seconds']:.0f}", *(f"{100 * share:.1f}" for share in shares)))
+timing.print_table(["Env", "Learner", "Seconds", "Score (%)", "Share of SDR's rate (%)", "Feasible (%)"], rows)
