@@ -22,8 +22,8 @@ import sb3_ext
 ENV, TARGET, PATIENCE_S = "EHSRDeadline-v0", 0.98, 8
 
 
-def apg(seed, **settings):
-    return sb3_ext.APG("MlpPolicy", ENV, seed=seed, **settings), 500_000
+def apg(seed, learning_rate, **settings):
+    return sb3_ext.APG("MlpPolicy", ENV, lambda _: learning_rate, seed=seed, **settings), 500_000
 
 
 def lamddpg(seed, envs, **settings):

@@ -36,7 +36,7 @@ class APG(BaseAlgorithm):
     batch, as with ``batch_size`` envs. Arguments left at None take the policy's ``training_defaults``.
 
     :param policy: ``"MlpPolicy"``, or ``"BeamPolicy"`` for beamforming.
-    :param learning_rate: a number falls linearly to zero over ``learn``; a schedule is used as it is.
+    :param learning_rate: a number is eased in, and falls linearly to zero over ``learn``; a schedule is used as it is.
     :param batch_size: episodes an update.
     :param n_steps: steps of each episode that are played. The default is all that the env says matter.
     :param cost_weight: a further penalty on the env's ``"cost"``, which buys feasibility with reward.
@@ -194,7 +194,9 @@ class APG(BaseAlgorithm):
         if not objective.requires_grad:
             raise ValueError("The env's reward does not depend on the action through torch operations")
         remaining = self._current_progress_remaining
-        rate = self.lr_schedule(remaining) * (1 if callable(self.learning_rate) else remaining)
+        rate = self.lr_schedule(remaining)
+        if not callable(self.learning_rate):
+            rate *= remaining * min((self._n_updates + 1) / self.policy.warmup_updates, 1)
         update_learning_rate(self.policy.optimizer, rate)
         self.policy.optimizer.zero_grad()
         (-objective).backward()

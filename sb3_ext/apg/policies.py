@@ -17,6 +17,8 @@ class GradientPolicy(BasePolicy):
 
     training_defaults: ClassVar[dict[str, Any]] = {}
     """Values for the arguments of APG that the user leaves at None."""
+    warmup_updates: ClassVar[int] = 1
+    """The learning rate rises to its value over this many updates."""
 
     def __init__(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
         super().__init__(observation_space, action_space, squash_output=True)
@@ -45,6 +47,7 @@ class APGMlpPolicy(GradientPolicy):
         "batch_size": 64,
         "cost_weight": 0.0,
     }
+    warmup_updates = 20  # Adam's first full steps would drive the tanh into saturation
 
     def __init__(
         self,
