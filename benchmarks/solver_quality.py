@@ -43,7 +43,11 @@ def perfect():
         wrong = (feasible != (table["status"] == "solved")) | feasible & ~(table["mean_rate"] <= bound)
         wrong |= feasible & (sdr["status"] == "infeasible")
         share = table["mean_rate"][feasible & solved].mean() / sdr["mean_rate"][feasible & solved].mean()
-        figures = f"{table['mean_rate'][solved].mean():.2f}", f"{feasible[solved].mean():.1%}", f"{share:.1%}"
+        figures = (
+            f"{table['mean_rate'][solved].mean():.2f}",
+            f"{feasible[solved].mean():.1%}",
+            f"{share:.1%}" if share > 0 else "",
+        )
         rows.append((name, statuses(table), *figures, wrong.sum()))
     header = ["Solver", "Status", "Rate", "Feasible", "Share of SDR's rate where feasible", "Contradictions"]
     timing.print_table(header, rows)
