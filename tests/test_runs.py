@@ -126,9 +126,10 @@ def test_our_agents_have_a_preset_for_every_id():
 def test_the_papers_iscpt_ddpg_is_as_printed():
     config = run_config("iscpt-ddpg-paper")
     model = config.build().learn(40)
-    for net in (model.actor.head, model.critic.q_networks[0]):
-        assert [type(layer).__name__ for layer in net] == ["Linear", "ReLU"] * 3 + ["Linear"]
-        assert [layer.out_features for layer in net[:-1:2]] == [512] * 3
+    critic = model.critic.q_networks[0]
+    for layers in (model.actor.head[1:], critic.rest):
+        assert [type(layer).__name__ for layer in layers] == ["ReLU", "Linear"] * 3
+        assert [layer.in_features for layer in layers[1::2]] == [512] * 3
     group = model.critic.optimizer.param_groups[0]
     assert (group["lr"], group["weight_decay"], model.tau, model.gamma, model.batch_size) == (
         1e-4,
