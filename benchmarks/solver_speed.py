@@ -35,12 +35,12 @@ def row(name, cases, solver, peer_name=None, peer=None, peer_draws=None):
 
 
 iterated = partial(solvers.sdr, guess=False)
-usual, largest = problems(40), problems(20, num_devices=16)
+usual, largest = problems(40), problems(3, num_devices=16)
 rows = [
     row("`sdr`", usual, solvers.sdr, "`guess=False`", iterated),
-    row("`sdr`", problems(20, num_devices=8), solvers.sdr, "`guess=False`", iterated, 5),
-    row("`sdr`", largest, solvers.sdr, "`guess=False`", iterated, 1),
-    row("`sdr`", problems(40, num_antennas=20), solvers.sdr, "`reduce=False`", partial(solvers.sdr, reduce=False), 2),
+    row("`sdr`", problems(20, num_devices=8), solvers.sdr, "`guess=False`", iterated, 3),
+    row("`sdr`", largest, solvers.sdr),
+    row("`sdr`", problems(40, num_antennas=20), solvers.sdr, "`reduce=False`", partial(solvers.sdr, reduce=False), 1),
     *(row("`sdr`", problems(40, num_antennas=antennas), solvers.sdr) for antennas in (256, 640)),
     row("`local_search`", largest, solvers.local_search),
     *(row(f"`{name}`", usual, getattr(solvers, name)) for name in ("local_search", "upper_bound", "zero_forcing")),

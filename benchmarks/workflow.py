@@ -16,7 +16,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 import gym_ehsr
 import sb3_ext
 
-STUDY = 'env = "EHSR-v0"\nseeds = [0, 1, 2, 3]\nagents = ["lamddpg"]\ncheckpoints = 1'
+STUDY = 'env = "EHSR-v0"\nseeds = [0, 1, 2, 3]\nagents = ["lamddpg"]\ncheckpoints = 1\ntimesteps = 20_000'
 FIRST_STEP = "import gymnasium as g; e = g.make('{}'); e.reset(); e.step(e.action_space.sample())"
 
 
