@@ -1,5 +1,6 @@
 """What the timing scripts share. Import it first: it limits the numerical libraries to one thread."""
 
+import itertools
 import os
 import re
 import time
@@ -21,8 +22,13 @@ def side_by_side(works, rounds=5):
 
 
 def print_table(header, rows):
-    text = "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
-    print(text, flush=True)
+    """Each row appears as soon as it is measured."""
+    text = ""
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
+        line = f"| {' | '.join(map(str, row))} |\n"
+        print(line, end="", flush=True)
+        text += line
+    print()
     return text
 
 

@@ -62,6 +62,7 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
         self._ended = np.zeros(num_envs, bool)
         self._cohorts: list[_Cohort] = []
         self._last_figures = np.zeros((len(self.task.info_keys), num_envs))
+        self._keys_and_mask_keys = [*self.task.info_keys, *(f"_{key}" for key in self.task.info_keys)]
 
     @property
     def episodes(self) -> Any:
@@ -89,9 +90,9 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
         rewards, terminated, truncated, figures = self._play(actions)
         self._ended = ended = terminated | truncated
         final: dict[str, Any] = {}
-        if self.autoreset_mode is AutoresetMode.NEXT_STEP and waiting.any():
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP and np.count_nonzero(waiting):
             self._restart(waiting, figures)
-        elif self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+        elif self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(ended):
             final = self._final_info(ended, figures)
             self._restart(ended, figures)
         return self._observe(), rewards, terminated, truncated, self._info(figures, True) | final
@@ -172,9 +173,8 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
     def _info(self, figures: np.ndarray, present: np.ndarray | bool) -> dict[str, Any]:
         if self.render_mode:
             np.copyto(self._last_figures, figures, where=present)
-        keys = self.task.info_keys
         masks = np.full(figures.shape, present)
-        return dict(zip(keys, figures, strict=True)) | {f"_{k}": m for k, m in zip(keys, masks, strict=True)}
+        return dict(zip(self._keys_and_mask_keys, [*figures, *masks], strict=True))
 
     def _final_info(self, ended: np.ndarray, figures: np.ndarray) -> dict[str, Any]:
         observations = np.fromiter(self._observe(), object, self.num_envs)

@@ -13,11 +13,13 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 
 def _rows(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
-    keys = [key for key in info if key[0] != "_" and key != "final_obs" and isinstance(info[key], np.ndarray)]
-    if not keys:
-        return [{} for _ in range(count)]
-    # These dicts, which SB3 requires, cost more than the physics: keep their loop out of Python.
-    return list(map(dict, map(zip, repeat(keys), zip(*[info[key].tolist() for key in keys], strict=True))))
+    columns = {k: v for k, v in info.items() if k[0] != "_" and k != "final_obs" and isinstance(v, np.ndarray)}
+    # These dicts, which SB3 requires, cost more than the physics. Filling copies spares their growing key by key.
+    rows = list(map(dict.copy, repeat(dict.fromkeys(columns), count)))
+    for key, column in columns.items():
+        for row, value in zip(rows, column.tolist(), strict=True):
+            row[key] = value
+    return rows
 
 
 class BatchedVecEnv(VecEnv):
@@ -56,7 +58,7 @@ class BatchedVecEnv(VecEnv):
         infos = _rows(info | timeouts, self.num_envs)
         self._returns += rewards
         self._lengths += 1
-        if dones.any():
+        if np.count_nonzero(dones):
             finals = _rows(info["final_info"] | timeouts, self.num_envs)
             elapsed = round(time.time() - self._start_time, 6)
             for i in np.flatnonzero(dones):
