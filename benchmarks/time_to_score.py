@@ -1,14 +1,16 @@
 """Training time until the validation score on EHSRDeadline-v0 first reaches 98%. The clock stops for scoring.
 
-Usage: python benchmarks/time_to_score.py [tune LEARNER [TRIALS]]
+Usage: python benchmarks/time_to_score.py [tune LEARNER]
 """
 
 import timing  # isort: skip
 
+import json
 import math
 import random
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import sbx
@@ -19,71 +21,58 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import sb3_ext
 
-ENV, TARGET, PATIENCE_S = "EHSRDeadline-v0", 0.98, 8
+ENV, TARGET, PATIENCE_S, TRIALS = "EHSRDeadline-v0", 0.98, 20, 45
 
 
-def apg(seed, learning_rate, **settings):
+def apg(seed, learning_rate, width, **settings):
+    settings |= {"policy_kwargs": {"net_arch": [width, width]}}
     return sb3_ext.APG("MlpPolicy", ENV, lambda _: learning_rate, seed=seed, **settings), 500_000
 
 
-def lamddpg(seed, envs, **settings):
+def lamddpg(seed, envs, width, warm_up, noise, **settings):
+    settings |= {"policy_kwargs": {"net_arch": [width, width], "lstm_size": width}, "learning_starts": warm_up * envs}
+    settings |= {"noise_std": noise, "final_noise_std": noise, "train_freq": 1}
     arguments = sb3_ext.preset(f"lamddpg-{ENV}") | settings
     return sb3_ext.LAMDDPG(env=sb3_ext.make_batched_env(ENV, envs), seed=seed, **arguments), 500_000
 
 
 def ddpg_of(library):
-    def build(seed, envs, noise, gamma, width, **settings):
+    def build(seed, envs, noise, gamma, width, warm_up, **settings):
         env = VecNormalize(sb3_ext.make_batched_env(ENV, envs), norm_obs=False, gamma=gamma)
         settings |= {"action_noise": NormalActionNoise(np.zeros(1), np.full(1, noise)), "gamma": gamma}
-        settings |= {"policy_kwargs": {"net_arch": [width, width]}, "learning_starts": 100 * envs}
+        settings |= {"policy_kwargs": {"net_arch": [width, width]}, "learning_starts": warm_up * envs}
         return library.DDPG("MlpPolicy", env, seed=seed, **settings), 500_000
 
     return build
 
 
-DDPG_SPACE = {
+OFF_POLICY = {
     "envs": [16, 64],
     "noise": [0.1, 0.2, 0.4],
-    "gamma": [0.99, 0.995, 1.0],
     "width": [32, 64],
-    "learning_rate": [1e-3, 3e-3],
-    "tau": [0.05, 0.1, 0.3],
+    "warm_up": [25, 100],
+    "learning_rate": [1e-3, 3e-3, 6e-3],
+    "tau": [0.05, 0.1, 0.3, 0.6],
     "batch_size": [128, 256],
     "gradient_steps": [1, 2, 4],
 }
-DDPG_BEST = {"gamma": 1.0, "learning_rate": 3e-3, "tau": 0.05, "batch_size": 128, "gradient_steps": 4}
-# For each learner: how it is built, the settings that were searched, and the best of them.
+DDPG_SPACE = OFF_POLICY | {"gamma": [0.99, 0.995, 1.0]}
+# For each learner: how it is built, and the settings that are searched.
 LEARNERS = {
-    "APG": (
-        apg,
-        {"learning_rate": [0.002, 0.003, 0.005, 0.01], "batch_size": [16, 64]},
-        {"learning_rate": 0.003, "batch_size": 16},
-    ),
-    "LAMDDPG": (
-        lamddpg,
-        {
-            "envs": [16, 64],
-            "learning_rate": [3e-4, 1e-3, 3e-3],
-            "critic_learning_rate": [3e-3, 1e-2],
-            "tau": [0.1, 0.3],
-            "batch_size": [128, 256],
-            "train_freq": [1],
-            "gradient_steps": [1, 2, 4],
-            "noise_std": [0.3, 0.5],
-        },
-        {"envs": 64, "learning_rate": 3e-3, "critic_learning_rate": 3e-3, "tau": 0.3, "batch_size": 128}
-        | {"train_freq": 1, "gradient_steps": 1, "noise_std": 0.3},
-    ),
-    "SB3": (ddpg_of(sb3), DDPG_SPACE, DDPG_BEST | {"envs": 16, "noise": 0.1, "width": 64}),
-    "SBX": (ddpg_of(sbx), DDPG_SPACE, DDPG_BEST | {"envs": 64, "noise": 0.4, "width": 32}),
+    "APG": (apg, {"learning_rate": [0.002, 0.003, 0.005, 0.01], "batch_size": [8, 16, 64], "width": [32, 64, 128]}),
+    "LAMDDPG": (lamddpg, OFF_POLICY | {"critic_learning_rate": [3e-3, 1e-2]}),
+    "SB3": (ddpg_of(sb3), DDPG_SPACE),
+    "SBX": (ddpg_of(sbx), DDPG_SPACE),
 }
+TUNED = Path(__file__).with_name("tuned")
 
 
 class Stopwatch(BaseCallback):
     """Scores after each twentieth more of training time, and stops at the target or when patience ends."""
 
-    def __init__(self):
+    def __init__(self, patience_s):
         super().__init__()
+        self.patience_s = patience_s
         self.spent, self.due, self.reached = 0.0, 0.03, False
         self.resumed = time.perf_counter()
 
@@ -94,32 +83,43 @@ class Stopwatch(BaseCallback):
             self.spent, self.due, self.resumed = spent, max(1.05 * spent, spent + 0.03), time.perf_counter()
 
     def _on_step(self):
-        return not self.reached and self.spent < PATIENCE_S
+        return not self.reached and self.spent < self.patience_s
 
 
-def seconds_to_target(learner, seed, settings):
+def seconds_to_target(learner, seed, settings, patience_s=PATIENCE_S):
     model, timesteps = LEARNERS[learner][0](seed, **settings)
-    watch = Stopwatch()
+    watch = Stopwatch(patience_s)
     model.learn(timesteps, watch)
     return watch.spent if watch.reached else math.inf
 
 
-def tune(learner, trials=12):
-    draw = random.Random(0)
-    for _ in range(int(trials)):
-        settings = {name: draw.choice(values) for name, values in LEARNERS[learner][1].items()}
-        times = [seconds_to_target(learner, 100, settings)]
-        times += [seconds_to_target(learner, seed, settings) for seed in (101, 102) if times[0] < math.inf]
-        print(np.round(times, 2), settings, flush=True)
+def tune(learner):
+    """Random search with successive halving: the best third goes on to more seeds."""
+    draw, space = random.Random(0), LEARNERS[learner][1]
+    trials = [({name: draw.choice(values) for name, values in space.items()}, []) for _ in range(TRIALS)]
+    for seeds in (range(100, 101), range(101, 103), range(103, 109)):
+        for settings, times in trials:
+            times += [min(seconds_to_target(learner, seed, settings, 5), 10) for seed in seeds]
+            print(np.round(times, 2), settings, flush=True)
+        trials = sorted(trials, key=lambda trial: np.log(trial[1]).mean())[: len(trials) // 3]
+    TUNED.mkdir(exist_ok=True)
+    (TUNED / f"{learner}.json").write_text(json.dumps(trials[0][0]) + "\n")
+
+
+def compare():
+    tuned = {name: json.loads((TUNED / f"{name}.json").read_text()) for name in LEARNERS}
+    times = [[seconds_to_target(name, seed, tuned[name]) for name in LEARNERS] for seed in range(9)]
+    medians = dict(zip(LEARNERS, np.median(times, 0), strict=True))
+    peer = min(medians["SB3"], medians["SBX"])
+    rows = [
+        (name, *(f"{figure:.2f}" for figure in (medians[name], min(own), max(own), peer / medians[name])))
+        for name, own in zip(LEARNERS, np.transpose(times), strict=True)
+    ]
+    header = ["Learner", "Median seconds to 98%", "Least", "Most", "Times as fast as the faster DDPG"]
+    timing.publish("time to score", header, rows)
 
 
 if sys.argv[1:2] == ["tune"]:
-    tune(*sys.argv[2:])
+    tune(sys.argv[2])
 else:
-    times = [[seconds_to_target(name, seed, best) for name, (*_, best) in LEARNERS.items()] for seed in range(5)]
-    rows = zip(LEARNERS, np.median(times, 0), np.min(times, 0), np.max(times, 0), strict=True)
-    timing.publish(
-        "time to score",
-        ["Learner", "Median seconds to 98%", "Least", "Most"],
-        [(name, *(f"{each:.2f}" for each in figures)) for name, *figures in rows],
-    )
+    compare()

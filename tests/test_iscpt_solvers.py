@@ -1,5 +1,6 @@
 import pickle
 from dataclasses import replace
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -12,6 +13,7 @@ from gym_iscpt import solvers
 from gym_iscpt.baselines import BASELINES, SolverPolicy
 from gym_iscpt.solvers import local
 from gym_iscpt.solvers.design import Design
+from gym_iscpt.solvers.lagrangian import Lagrangian
 from gym_iscpt.solvers.sdp import Relaxation
 
 FREE = {"min_sinr_db": None, "min_harvest_w": None, "max_angle_rmse_deg": None}
@@ -58,11 +60,11 @@ def test_the_duality_gap_bounds_what_cvxpy_adds(seed, arguments):
     problem = begun(seed, **arguments).problem
     design = Design.of(problem, robust=True).reduced()[0]
     shape = local._Free(design.whiteners())
-    lagrangian = local._Lagrangian(design, shape)
-    x = shape.index(local._starting_beams(design))
-    for rounds in (0, 1, 8):  # far from the optimum, near it, and there
-        x = local._minimize(lagrangian, shape, x, rounds)
-        lagrangian(x)
+    lagrangian, x = Lagrangian(design), shape.index(local._starting_beams(design))
+    lagrangian.evaluate(x, shape)
+    for rounds in (0, 1, 4):  # far from the optimum, near it, and there
+        for _ in range(rounds):
+            x = lagrangian.descend(shape, x)
         beams, relaxation = shape.beams(x)[0], Relaxation(design, design.whiteners())
         before = design.powers(beams)[1]
         rate, after = relaxation.maximize_rate(before)
@@ -171,6 +173,14 @@ def test_a_solver_runs_again_only_for_a_new_channel(correlation, solves):
 def test_the_local_solvers_gradient_is_true():
     design = Design.of(begun(num_antennas=6, num_devices=3, target_angle_std_deg=1, min_sinr_db=20).problem, True)
     for shape, size in [(local._Free(design.whiteners()), 36), (local._ConstantModulus(3, 6), 21)]:
-        lagrangian, x = local._Lagrangian(design, shape), np.random.default_rng(0).normal(size=size)
-        numerical = approx_fprime(x, lambda y, f=lagrangian: f(y)[0], 1e-7)
-        np.testing.assert_allclose(lagrangian(x)[1], numerical, rtol=1e-3, atol=1e-3)
+        evaluate, x = partial(Lagrangian(design).evaluate, shape=shape), np.random.default_rng(0).normal(size=size)
+        numerical = approx_fprime(x, lambda y, f=evaluate: f(y)[0], 1e-7)
+        np.testing.assert_allclose(evaluate(x)[1], numerical, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", [368, 421, 461, 585])
+def test_local_search_matches_cvxpy_where_a_device_lives_on_interference(seed):
+    problem = begun(seed, split="validation").problem
+    found = solvers.local_search(problem)
+    assert Design.of(problem, robust=True).powers(found.beams)[1].max() > 100  # times the noise
+    assert found.mean_rate == pytest.approx(solvers.sdr(problem, guess=False).mean_rate, rel=5e-3)

@@ -77,9 +77,7 @@ class Design:
 
     def whiteners(self) -> np.ndarray:
         """T_k = (I + Σ_{j≠k} g_j g_jᴴ)^(−1/2), (K, n, n). With w_k = T_k·x_k, interference is of order 1."""
-        others = self.channels * (1 - np.eye(len(self.channels)))[..., None]
-        values, vectors = np.linalg.eigh(others.mT @ others.conj())
-        return vectors / np.sqrt(1 + values.clip(0))[:, None] @ vectors.conj().mT
+        return inverse_roots(weighted_outer(self.channels, 1 - np.eye(len(self.channels))), 1)
 
     def powers(self, beams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """S and I."""
@@ -112,6 +110,17 @@ class Design:
         """Whether some constraint fails even with all the power to itself."""
         needed = np.maximum(self.min_sinr * self.worst_noise, self.min_received)
         return bool((needed > physics.energy(self.channels)).any() or (self.min_sensing > 1).any())
+
+
+def weighted_outer(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Σ_j weights[k, j]·v_j·v_jᴴ for each k."""
+    return (vectors.T * weights[:, None]) @ vectors.conj()
+
+
+def inverse_roots(matrices: np.ndarray, loading: float) -> np.ndarray:
+    """(loading·I + M)^(−1/2) for each positive semidefinite M."""
+    values, vectors = np.linalg.eigh(matrices)
+    return vectors / np.sqrt(loading + values.clip(0))[:, None] @ vectors.conj().mT
 
 
 def _check(problem: Problem) -> None:

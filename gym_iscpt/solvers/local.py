@@ -2,29 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol
 
 import numpy as np
-from scipy.optimize import minimize
 
 from gym_iscpt import beams as beam_math
 from gym_iscpt.physics import TINY, TOLERANCE, energy
 from gym_iscpt.solvers.design import Design
+from gym_iscpt.solvers.lagrangian import Lagrangian
 from gym_iscpt.solvers.solution import Solution, conclude, full_power
 from gym_iscpt.task import Problem
 from radio_common.arrays import as_complex, as_real
 
-_OUTER_ROUNDS = 12
-_PRECISION = 1e-4
-
-
-class _Shape(Protocol):
-    """A family of beams with a total power of 1, indexed by real vectors."""
-
-    bounds: Any
-
-    def beams(self, x: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-        """The beams, and a function that pulls a gradient (∂/∂Re + j·∂/∂Im) back to ``x``."""
+_ROUNDS = 20
+PROVEN_GAP = 0.01
+"""In bit/s/Hz. The gap shrinks only as fast as the gradient, so the rate itself is then far closer than this."""
 
 
 class _Free:
@@ -77,84 +68,26 @@ class _ConstantModulus:
         return beams, pull_back
 
 
-class _Lagrangian:
-    """Minus the sum rate in nats, plus the augmented terms of the constraints log(achieved/required) ≥ 0."""
-
-    def __init__(self, design: Design, shape: _Shape) -> None:
-        self._design, self._shape = design, shape
-        self._probes = np.concatenate([design.channels, *design.targets])
-        floors = [np.full(len(design.channels), design.min_sinr), design.min_received, design.min_sensing]
-        self._log_floors = np.log(np.concatenate(floors) + 1e-300)
-        self.multipliers = np.zeros(len(self._log_floors))
-        self.next_multipliers = self.multipliers
-        self.stiffness = 10.0
-
-    def __call__(self, x: np.ndarray) -> tuple[float, np.ndarray]:
-        beams, pull_back = self._shape.beams(x)
-        count = len(beams)
-        responses = beams @ self._probes.conj().T
-        heard, direct, slope = responses[:, :count], responses[:, count::2], responses[:, count + 1 :: 2]
-        signal = abs(heard.diagonal()) ** 2 + TINY
-        total = energy(heard.T) + 2 * TINY
-        interference = abs(total - signal)
-        unwanted = interference + self._design.worst_noise
-        direct_power = energy(direct.T) + TINY
-        fit = np.vecdot(direct.T, slope.T) / direct_power
-        residual = slope - fit * direct
-        sensing = direct_power + energy(residual.T)
-
-        margins = np.log(np.concatenate([signal / unwanted, total, sensing])) - self._log_floors
-        self.next_multipliers = pulls = np.maximum(self.multipliers - self.stiffness * margins, 0)
-        value = np.log((1 + interference) / (1 + total)).sum() + pulls @ pulls / (2 * self.stiffness)
-
-        by_sinr, by_harvest, by_sensing = (
-            pulls[:count],
-            pulls[count : 2 * count],
-            pulls[2 * count :] / sensing,
-        )
-        by_total = 1 / (1 + total) + by_harvest / total
-        weights = np.tile(by_total - 1 / (1 + interference) - by_sinr / unwanted, (count, 1))
-        np.fill_diagonal(weights, by_total + by_sinr / signal)
-        ascent = np.empty_like(responses)
-        ascent[:, :count] = weights * heard
-        ascent[:, count::2] = by_sensing * (direct - fit.conj() * residual)
-        ascent[:, count + 1 :: 2] = by_sensing * residual
-        self._last = beams, margins, weights, by_sensing, fit
-        return value, pull_back(-2 * ascent @ self._probes)
-
-    def duality_gap(self) -> float:
-        """The most mean rate that a round of the relaxation could add to the beams last evaluated.
-
-        With the interference term linearised, the Lagrangian is concave in the covariances w_k·w_kᴴ. So it lies
-        under its tangent plane, which is highest with all power along the top eigenvector of a gradient.
-        """
-        beams, margins, weights, by_sensing, fit = self._last
-        direct, slope = self._design.targets[:, 0], self._design.targets[:, 1]
-        vectors = np.concatenate([self._design.channels, direct, slope - fit.conj()[:, None] * direct])
-        weights = np.hstack([weights, np.tile(by_sensing, (len(beams), 2))])
-        gradients = (vectors.T * weights[:, None]) @ vectors.conj()
-        here = (weights * abs(beams @ vectors.conj().T) ** 2).sum()
-        gap = np.linalg.eigvalsh(gradients)[:, -1].max() - here + self.next_multipliers @ margins.clip(0)
-        return float(gap) / (len(beams) * math.log(2))
-
-
-def _descend(design: Design, shape: _Shape, x: np.ndarray) -> np.ndarray:
-    return shape.beams(_minimize(_Lagrangian(design, shape), shape, x, _OUTER_ROUNDS))[0]
-
-
-def _minimize(lagrangian: _Lagrangian, shape: _Shape, x: np.ndarray, rounds: int, ftol: float = 1e-8) -> np.ndarray:
-    options = {"maxiter": 300, "ftol": ftol, "gtol": 1e-6}
-    shortfall = math.inf
-    for _ in range(rounds):
-        x = minimize(lagrangian, x, jac=True, method="L-BFGS-B", bounds=shape.bounds, options=options).x
-        lagrangian(x)
-        change = abs(lagrangian.next_multipliers - lagrangian.multipliers).max() / lagrangian.stiffness
-        lagrangian.multipliers = lagrangian.next_multipliers
-        if change < _PRECISION or lagrangian.multipliers.max() > 1e5:
+def _descend_freely(design: Design, beams: np.ndarray) -> tuple[np.ndarray, bool]:
+    """A local optimum, and whether duality proves that the relaxation cannot improve on it."""
+    lagrangian, shape = Lagrangian(design), _Free(design.whiteners())
+    for _ in range(_ROUNDS):
+        beams = shape.beams(lagrangian.descend(shape, shape.index(beams)))[0]
+        if lagrangian.settled and lagrangian.duality_gap() < PROVEN_GAP:
+            return beams, True
+        if lagrangian.hopeless:
             break
-        lagrangian.stiffness *= 5 if change > shortfall / 5 else 1
-        shortfall = change
-    return x
+        shape = _Free(lagrangian.whiteners())
+    return beams, False
+
+
+def _descend_in_phase(design: Design, shape: _ConstantModulus, beams: np.ndarray) -> np.ndarray:
+    lagrangian, x = Lagrangian(design), shape.index(beams)
+    for _ in range(_ROUNDS):
+        x = lagrangian.descend(shape, x)
+        if lagrangian.settled or lagrangian.hopeless:
+            break
+    return shape.beams(x)[0]
 
 
 def _first_feasible(design: Design, attempts: Iterable[np.ndarray]) -> np.ndarray:
@@ -175,9 +108,8 @@ def _shaken(beams: np.ndarray, sizes: tuple[float, ...]) -> Iterator[np.ndarray]
 
 def improve(design: Design, beams: np.ndarray) -> np.ndarray:
     """A feasible local optimum near ``beams``, or failing that, one from further away."""
-    shape = _Free(design.whiteners())
     starts = _shaken(beams, (1e-6, 0.1, 0.5, 1, 3))
-    return _first_feasible(design, (_descend(design, shape, shape.index(start)) for start in starts))
+    return _first_feasible(design, (_descend_freely(design, start)[0] for start in starts))
 
 
 def _starting_beams(design: Design) -> np.ndarray:
@@ -190,15 +122,9 @@ def _starting_beams(design: Design) -> np.ndarray:
     return full_power(geometry.beams(np.full(count, math.sqrt((1 - share) / count)), sensing))
 
 
-def first_guess(design: Design, wanted_gap: float) -> tuple[np.ndarray, float]:
-    """A local optimum, if a short search finds one, and its duality gap."""
-    shape = _Free(design.whiteners())
-    lagrangian = _Lagrangian(design, shape)
-    x = _minimize(lagrangian, shape, shape.index(_starting_beams(design)), rounds=8)
-    # The gap shrinks only as fast as the gradient, so the proof needs more digits than the rate does.
-    if lagrangian.duality_gap() >= wanted_gap and design.met_by(shape.beams(x)[0]):
-        x = _minimize(lagrangian, shape, x, rounds=2, ftol=1e-13)
-    return shape.beams(x)[0], lagrangian.duality_gap()
+def first_guess(design: Design) -> tuple[np.ndarray, bool]:
+    """The beams of one local search, and whether they are proven."""
+    return _descend_freely(design, _starting_beams(design))
 
 
 def local_search(problem: Problem, robust: bool = True) -> Solution:
@@ -217,5 +143,5 @@ def phase_only(problem: Problem, robust: bool = True) -> Solution:
     if Design.of(problem, robust, TOLERANCE).out_of_reach:
         return conclude(problem, design, shape.beams(shape.index(_starting_beams(design)))[0], "infeasible")
     starts = _shaken(_starting_beams(design), (0, 0.7))
-    beams = _first_feasible(design, (_descend(design, shape, shape.index(start)) for start in starts))
+    beams = _first_feasible(design, (_descend_in_phase(design, shape, start) for start in starts))
     return conclude(problem, design, beams, "failed")

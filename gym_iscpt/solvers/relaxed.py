@@ -100,15 +100,18 @@ def _solve(design: Design, eased: Callable[[float], Design], guess_first: bool) 
         return fallback, "infeasible"
     guesses = []
     if guess_first:
-        guess, gap = first_guess(design, _MIN_GAIN)
-        if design.met_by(guess):
-            if gap < _MIN_GAIN:
-                return guess, "failed"
+        guess, proven = first_guess(design)
+        if not design.met_by(guess):
+            if _proven_infeasible(loosest):
+                return fallback, "infeasible"
+        elif proven:
+            return guess, "failed"
+        else:
             guesses = [guess]
     frames = design.whiteners()
     beams = _iterate(design, frames, *guesses)
     if beams is None and not guesses:
-        if _proven_infeasible(loosest):
+        if not guess_first and _proven_infeasible(loosest):
             return fallback, "infeasible"
         # The problem is on the edge, where only the tolerance leaves any room.
         beams = _iterate(eased(0.9), frames)
