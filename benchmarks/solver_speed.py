@@ -2,7 +2,8 @@
 
 import timing  # isort: skip
 
-from functools import partial
+from functools import cache, partial
+from itertools import starmap
 
 import gymnasium as gym
 import numpy as np
@@ -11,45 +12,55 @@ import gym_iscpt
 import sb3_ext
 from gym_iscpt import solvers
 
+DRAWS = 40
+VARIANTS = {"guess=False": partial(solvers.sdr, guess=False), "reduce=False": partial(solvers.sdr, reduce=False)}
 
-def problems(count, **sizes):
-    arguments = sizes | gym_iscpt.scaled_thresholds(**sizes)
-    env = gym.make("ISCPTDigital-v0", split="test", csi_error_variance=0, **arguments)
+
+@cache
+def problems(count, devices, antennas):
+    sizes = {"num_devices": devices, "num_antennas": antennas}
+    env = gym.make(
+        "ISCPTDigital-v0", split="test", csi_error_variance=0, **sizes, **gym_iscpt.scaled_thresholds(**sizes)
+    )
     return [env.reset(seed=seed) and env.problem for seed in range(count)]
 
 
-def times_ms(solver, cases):
-    if len(cases) > 3:
+@cache
+def solve(name, count, devices, antennas):
+    """Milliseconds and rates, a draw each."""
+    solver, cases, solutions = VARIANTS.get(name) or getattr(solvers, name), problems(count, devices, antennas), []
+    if count > 3:
         solver(cases[0])  # cvxpy compiles each size once
-    return 1e3 * np.array([timing.seconds(partial(solver, problem)) for problem in cases])
+    seconds = [timing.seconds(lambda problem=problem: solutions.append(solver(problem))) for problem in cases]
+    return 1e3 * np.array(seconds), np.array([solution.mean_rate for solution in solutions])
 
 
-def row(name, cases, solver, peer_name=None, peer=None, peer_draws=None):
-    """The peer may meet only the first draws. The ratio is over those that both met."""
-    ours = times_ms(solver, cases)
-    figures = [name, "{} × {}".format(*cases[0].channels.shape), f"{np.median(ours):,.1f}", f"{ours.mean():,.1f}"]
+def row(name, devices, antennas, peer=None, peer_draws=DRAWS):
+    """The peer may meet only the first draws. The comparison is over those that both met."""
+    ours_ms, rates = solve(name, DRAWS, devices, antennas)
+    figures = [f"`{name}`", f"{devices} × {antennas}", *(f"{f(ours_ms):,.1f}" for f in (np.median, np.mean, np.max))]
     if peer is None:
-        return [*figures, "", "", ""]
-    theirs = np.median(times_ms(peer, cases[:peer_draws]))
-    return [*figures, peer_name, f"{theirs:,.0f}", f"{theirs / np.median(ours[:peer_draws]):,.1f}"]
+        return [*figures, "", "", "", ""]
+    peer_ms, peer_rates = solve(peer, peer_draws, devices, antennas)
+    speed, share = peer_ms.mean() / ours_ms[:peer_draws].mean(), np.nanmin(rates[:peer_draws] / peer_rates)
+    return [*figures, f"`{peer}`, {peer_draws}", f"{peer_ms.mean():,.0f}", f"{speed:,.1f}", f"{share:.2%}"]
 
 
-iterated = partial(solvers.sdr, guess=False)
-usual, largest = problems(40), problems(3, num_devices=16)
-rows = [
-    row("`sdr`", usual, solvers.sdr, "`guess=False`", iterated),
-    row("`sdr`", problems(20, num_devices=8), solvers.sdr, "`guess=False`", iterated, 3),
-    row("`sdr`", largest, solvers.sdr),
-    row("`sdr`", problems(40, num_antennas=20), solvers.sdr, "`reduce=False`", partial(solvers.sdr, reduce=False), 1),
-    *(row("`sdr`", problems(40, num_antennas=antennas), solvers.sdr) for antennas in (256, 640)),
-    row("`local_search`", largest, solvers.local_search),
-    *(row(f"`{name}`", usual, getattr(solvers, name)) for name in ("local_search", "upper_bound", "zero_forcing")),
-    row("`phase_only`", usual[:20], solvers.phase_only),
+CASES = [
+    ("sdr", 4, 64, "guess=False"),
+    ("sdr", 8, 64, "guess=False", 20),
+    ("sdr", 16, 64, "guess=False", 3),
+    ("local_search", 16, 64, "guess=False", 3),
+    ("local_search", 16, 64, "sdr"),
+    ("local_search", 40, 640),
+    ("sdr", 4, 20, "reduce=False", 3),
+    ("sdr", 4, 640),
+    *((name, 4, antennas) for name in ("upper_bound", "zero_forcing", "phase_only", "wmmse") for antennas in (64, 640)),
 ]
-header = ["Solver", "Devices × antennas", "Median ms", "Mean ms", "Peer", "Peer's median ms", "Times as fast"]
-timing.publish("solvers", header, rows)
+header = ["Solver", "Devices × antennas", "Median ms", "Mean", "Most", "Peer, draws", "Peer's mean ms"]
+timing.publish("solvers", [*header, "Times as fast", "Least share of its rate"], starmap(row, CASES))
 
-rows, peers_ms = [], [np.median(times_ms(solver, usual)) for solver in (solvers.sdr, iterated)]
+rows, peers_ms = [], [solve(name, DRAWS, 4, 64)[0].mean() for name in ("sdr", "guess=False")]
 for env_id in ("ISCPTDigital-v0", "ISCPT-v0"):
     model = sb3_ext.APG("BeamPolicy", env_id, seed=0).learn(2048)
     observations = gym.make_vec(env_id, 1024).reset(seed=0)[0]

@@ -1,4 +1,4 @@
-"""Training speed beside SB3's DDPG, with the same networks and settings."""
+"""Training and acting speed beside SB3's DDPG, with the same networks and settings."""
 
 import timing  # isort: skip
 
@@ -12,16 +12,33 @@ from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 
 import sb3_ext
 
+NETWORKS = {"activation_fn": torch.nn.SiLU, "optimizer_kwargs": {"fused": True}}
+
+
+def stacked_env():
+    return gym.wrappers.FrameStackObservation(gym.make("EHSR-v0"), 8)
+
 
 def transitions_a_second(batch_size, updates=40):
     shared = {"batch_size": batch_size, "learning_starts": 2000, "seed": 0}
     ours = sb3_ext.LAMDDPG("MlpPolicy", gym.make("EHSR-v0"), **shared)
-    stacked = gym.wrappers.FrameStackObservation(gym.make("EHSR-v0"), 8)
-    networks = {"activation_fn": torch.nn.SiLU, "optimizer_kwargs": {"fused": True}}
-    peer = DDPG(sb3_ext.LSTMSEPolicy, stacked, policy_kwargs=networks, **shared)
+    peer = DDPG(sb3_ext.LSTMSEPolicy, stacked_env(), policy_kwargs=NETWORKS, **shared)
     works = [partial(model.learn(2000).train, updates, batch_size) for model in (ours, peer)]
     real_share = ours.replay_buffer.sample_sequences(5000, 8).valid.mean().item()  # the rest is padding
     return updates * batch_size * np.array([real_share, 1]) / timing.side_by_side(works)
+
+
+def decisions_a_second(envs, calls=200):
+    ours = sb3_ext.LAMDDPG("MlpPolicy", "EHSR-v0")
+    peer = DDPG(sb3_ext.LSTMSEPolicy, stacked_env(), policy_kwargs=NETWORKS)
+    frames = np.random.default_rng(0).normal(size=(calls, envs, 4)).astype(np.float32)
+
+    def remembering(state=None):
+        for frame in frames:
+            _, state = ours.predict(frame, state)
+
+    stacks = frames[:, :, None].repeat(8, axis=2)
+    return calls * envs / np.array(timing.side_by_side([remembering, lambda: list(map(peer.predict, stacks))]))
 
 
 def paper_steps_a_second(steps=100):
@@ -45,6 +62,10 @@ rows = [
     *(
         (f"LAMDDPG, replayed transitions, batches of {size:,}", "with a frame stack", *transitions_a_second(size))
         for size in (256, 2560)
+    ),
+    *(
+        (f"LAMDDPG, `predict`, batches of {size:,}", "with a frame stack", *decisions_a_second(size))
+        for size in (1, 64)
     ),
     ("The paper's ISCPT DDPG, env steps", "as it comes", ours, plain),
     ("The same", "with fused Adam", ours, fused),

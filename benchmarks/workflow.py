@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import gymnasium as gym
@@ -16,7 +17,8 @@ from stable_baselines3.common.evaluation import evaluate_policy
 import gym_ehsr
 import sb3_ext
 
-STUDY = 'env = "EHSR-v0"\nseeds = [0, 1, 2, 3]\nagents = ["lamddpg"]\ncheckpoints = 1\ntimesteps = 20_000'
+ENV = "EHSR-v0"
+STUDY = f'env = "{ENV}"\nseeds = [0, 1, 2, 3]\nagents = ["lamddpg"]'
 FIRST_STEP = "import gymnasium as g; e = g.make('{}'); e.reset(); e.step(e.action_space.sample())"
 
 
@@ -25,16 +27,21 @@ def python(*arguments):
 
 
 def optimum(horizon):
-    env = gym.make("EHSR-v0", horizon=horizon)
+    env = gym.make(ENV, horizon=horizon)
     env.reset(seed=0)
     return partial(gym_ehsr.optimum, env)
 
 
-def write_gigabyte(path):
-    block = 1e-4 * np.random.default_rng(0).normal(size=(1024, 4, 64, 2)) @ [1, 1j]
-    array = np.lib.format.open_memmap(path, "w+", complex, (256 * 1024, 4, 64))
-    array.reshape(256, *block.shape)[:] = block
+def write_channels(path, megabytes):
+    block = 1e-4 * np.random.default_rng(0).normal(size=(250, 4, 64, 2)) @ [1, 1j]
+    array = np.lib.format.open_memmap(path, "w+", complex, (megabytes * 250, 4, 64))
+    array.reshape(megabytes, *block.shape)[:] = block
     array.flush()
+    return path
+
+
+def command(*arguments):
+    return python("-m", "radio_cli", *arguments)
 
 
 def alone(name, work, rounds=1):
@@ -46,32 +53,47 @@ def beside(name, work, peer_name, peer, rounds=1):
     return name, f"{ours:.3g}", peer_name, f"{theirs:.3g}", f"{theirs / ours:.2f}"
 
 
-def measure(scratch):
-    os.environ["RADIO_GYM_CACHE"] = str(scratch / "cache")
-    evaluate = partial(sb3_ext.evaluate, env_id="EHSR-v0")
-    yield alone("`evaluate`, a plain function, 100 episodes, cold cache", partial(evaluate, lambda _: [0.96]))
-    yield alone("`evaluate` on ISCPT-v0, 100 episodes, cold cache", partial(sb3_ext.evaluate, "random", "ISCPT-v0"))
-    model = sb3_ext.APG("MlpPolicy", "EHSR-v0")
-    evaluate(model, episodes=1000)
+def scoring(scratch):
     for count in (100, 1000):
-        ours, peer = partial(evaluate, model, episodes=count), partial(evaluate_policy, model, model.env, count)
-        yield beside(f"`evaluate`, a model, {count:,} episodes, cached", ours, "`evaluate_policy`", peer)
+        os.environ["RADIO_GYM_CACHE"] = str(scratch / f"cache-{count}")
+        evaluate = partial(sb3_ext.evaluate, episodes=count)
+        yield alone(f"`evaluate`, a plain function, {count:,} episodes, cold", partial(evaluate, lambda _: [0.96], ENV))
+        yield alone(f"`evaluate` on ISCPT-v0, {count:,} episodes, cold", partial(evaluate, "random", "ISCPT-v0"))
+        model = sb3_ext.APG("MlpPolicy", ENV)
+        ours, peer = partial(evaluate, model, ENV), partial(evaluate_policy, model, model.env, count)
+        yield beside(f"`evaluate`, a model, {count:,} episodes, cached", ours, "`evaluate_policy`", peer, 2)
     for horizon in (100, 1000, 10_000):
         yield alone(f"`optimum`, {horizon:,} slots", optimum(horizon), 3)
-    write_gigabyte(scratch / "h.npy")
-    opened = partial(gym.make_vec, "ISCPT-v0", 1024, channels=scratch / "h.npy")
-    yield alone("`make_vec`, 1,024 envs on a 1 GB `.npy` file", opened)
+    for megabytes in (100, 1000):
+        path = write_channels(scratch / f"{megabytes}.npy", megabytes)
+        opened = partial(gym.make_vec, "ISCPT-v0", 1024, channels=path)
+        yield alone(f"`make_vec`, 1,024 envs on a `.npy` file of {megabytes:,} MB", opened)
+
+
+def commands(scratch):
     (scratch / "study.toml").write_text(STUDY)
-    command = partial(python, "-m", "radio_cli")
     two, one = (command("sweep", scratch / "study.toml", "--out", scratch / n, "--workers", n) for n in "21")
-    yield beside("`radio-gym sweep`, 4 runs, 2 workers", two, "1 worker", one)
-    yield alone("`radio-gym report` of that", command("report", scratch / "2", "--out", scratch / "report"))
+    yield beside("`radio-gym sweep`, 4 runs of LAMDDPG, 2 workers", two, "1 worker", one)
+    yield alone("`radio-gym report` of those 4", command("report", scratch / "2", "--out", scratch / "small"))
+    shipped = len(sb3_ext.leaderboard())
+    yield alone(
+        f"`radio-gym report` of {shipped} results", command("report", "--leaderboard", "--out", scratch / "all")
+    )
+    trained = command("train", "apg", "--env", ENV, "--out", scratch / "run")
+    bare = python("-c", f"import sb3_ext; sb3_ext.APG('MlpPolicy', '{ENV}').learn(500_000)")
+    yield beside("`radio-gym train apg`, with its validations and saves", trained, "A bare `learn`", bare)
+    yield alone("`radio-gym evaluate` of that run", command("evaluate", scratch / "run"))
+
+
+def starting_up():
     cartpole = python("-c", FIRST_STEP.format("CartPole-v1"))
     for env_id in ("gym_ehsr:EHSR-v0", "gym_iscpt:ISCPT-v0"):
         ours = python("-c", FIRST_STEP.format(env_id))
-        yield beside(f"A new process, to the first step of {env_id}", ours, "CartPole-v1", cartpole, 9)
-    yield beside("`radio-gym --help`", command("--help"), "CartPole-v1", cartpole, 9)
+        yield beside(f"A new process, to the first step of {env_id}", ours, "CartPole-v1", cartpole, 15)
+    yield beside("`radio-gym --help`", command("--help"), "CartPole-v1", cartpole, 15)
+    yield beside("`import sb3_ext`", python("-c", "import sb3_ext"), "SB3", python("-c", "import stable_baselines3"), 3)
 
 
 with tempfile.TemporaryDirectory() as folder:
-    timing.publish("workflow", ["Work", "Seconds", "Peer", "Peer's seconds", "Times as fast"], measure(Path(folder)))
+    rows = chain(scoring(Path(folder)), commands(Path(folder)), starting_up())
+    timing.publish("workflow", ["Work", "Seconds", "Peer", "Peer's seconds", "Times as fast"], rows)

@@ -58,9 +58,14 @@ class Suite:
     figures: tuple[str, ...]
     """The info keys that results report, besides rate and feasibility."""
 
+    def of_the_problem(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments that set the channels and the reference."""
+        return {name: value for name, value in arguments.items() if name not in self.agent_only}
+
     def references(self, task: Task[Any], seeds: range) -> np.ndarray:
         """(slots, episodes, 2)."""
-        cache = Cache(self._key(self.reference, task, self.agent_only))
+        arguments = task.config.fingerprint()
+        cache = self._cache(self.reference, arguments and self.of_the_problem(arguments))
         played = [cache.get(str(seed), partial(self.play_reference, task, seed)) for seed in seeds]
         return np.broadcast_to(np.stack(played, axis=1), (task.config.horizon, len(seeds), 2))
 
@@ -80,15 +85,14 @@ class Suite:
             rate, feasible = self.rate_and_feasible(info)
             return rate * (feasible + 1e-3)  # where nothing is feasible, rate still leads the way
 
-        return Cache(self._key("constant-1", task)).get("action", lambda: best_constant(task, merit))
+        return self._cache("constant-1", task.config.fingerprint()).get("action", lambda: best_constant(task, merit))
 
     @property
     def baselines(self) -> Mapping[str, Callable[[], Baseline]]:
         return import_module(f"{self.package}.baselines").BASELINES
 
-    def _key(self, what: str, task: Task[Any], ignored: tuple[str, ...] = ()) -> Any:
-        arguments = task.config.fingerprint()
-        return arguments and [what, self.package, {k: v for k, v in arguments.items() if k not in ignored}]
+    def _cache(self, what: str, arguments: dict[str, Any] | None) -> Cache:
+        return Cache(arguments and [what, self.package, arguments])
 
 
 SUITES = {

@@ -36,6 +36,10 @@ class SequenceBuffer(ReplayBuffer):
         """The envs were reset, so what comes next does not follow what is stored."""
         self._next_step[:] = 0
 
+    def note_intended(self, actions: np.ndarray) -> None:
+        """For the transitions that are added next: SB3's ``add`` has no place for them."""
+        self.intended[self.pos] = actions.reshape(self.n_envs, -1)
+
     def add(self, obs: Any, next_obs: Any, action: Any, reward: Any, done: np.ndarray, infos: Any) -> None:
         self.episode_steps[self.pos] = self._next_step
         self.longest_episode = max(self.longest_episode, int(self._next_step.max()) + 1)

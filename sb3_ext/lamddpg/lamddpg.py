@@ -52,7 +52,7 @@ class LAMDDPG(OffPolicyAlgorithm):
     :param learning_rate: the actor's.
     :param critic_learning_rate: the critic's.
     :param anneal: lower both rates to zero over ``learn``, so that the last weights are good ones. The critic's falls
-        linearly and the actor's as the square, so that the actor cannot outrun a critic that has slowed down.
+        linearly, and the actor's as the square.
     :param batch_size: transitions an update, replayed as ``batch_size // window`` sequences.
     :param window: the length of a sequence, and the observations that the LSTM remembers.
     :param gradient_steps: updates after each ``train_freq`` steps. The default is one for each env.
@@ -216,7 +216,7 @@ class LAMDDPG(OffPolicyAlgorithm):
     def _store_transition(
         self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
     ) -> None:
-        replay_buffer.intended[replay_buffer.pos] = self._intended.reshape(len(dones), -1)
+        replay_buffer.note_intended(self._intended)
         super()._store_transition(replay_buffer, buffer_action, new_obs, reward, dones, infos)
         self._last_episode_starts = dones
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +44,22 @@ class Group:
     def title(self) -> str:
         return f"{self.env_id}, {self.setting}" if self.setting else self.env_id
 
+    @cached_property
+    def terms(self) -> list[str]:
+        """For each result, all that determines its channels and its reference."""
+        suite = suite_of(self.env_id)
+        return [
+            json.dumps([each.reference, suite.of_the_problem(_in_full(each, each.env_kwargs))]) for each in self.results
+        ]
+
+
+def _in_full(result: Result, arguments: dict[str, Any]) -> dict[str, Any]:
+    """With the defaults filled in, an argument that is spelt out equals one that is left out."""
+    return make_config(result.env_id, arguments | {"split": result.split}).described()
+
 
 def _own_entry(result: Result, run: Run | None = None) -> Entry:
-    ignored = suite_of(result.env_id).agent_only
-    return Entry(result, {k: v for k, v in result.env_kwargs.items() if k not in ignored}, run=run)
+    return Entry(result, suite_of(result.env_id).of_the_problem(result.env_kwargs), run=run)
 
 
 def sweep_entries(folder: Path, index: dict[str, Any]) -> tuple[list[Entry], list[str]]:
@@ -100,8 +113,7 @@ def gather(sources: Iterable[Any], with_leaderboard: bool = False) -> tuple[list
     groups: dict[str, Group] = {}
     for entry in entries:
         result = entry.result
-        # With the defaults filled in, an argument that is spelt out equals one that is left out.
-        point = make_config(result.env_id, entry.point | {"split": result.split}).described()
+        point = _in_full(result, entry.point)
         key = json.dumps([result.env_id, point, result.agent], sort_keys=True)
         group = groups.setdefault(key, Group(result.env_id, point, entry.swept, result.agent))
         _check_repeat(group, result)

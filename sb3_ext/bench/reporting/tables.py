@@ -1,7 +1,6 @@
 """The numbers of a report, as data frames."""
 
 import itertools
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,9 +10,8 @@ import pandas as pd
 from sb3_ext.bench.evaluation import first_actions
 from sb3_ext.bench.reporting import stats
 from sb3_ext.bench.reporting.gather import Group
-from sb3_ext.bench.results import Result
 from sb3_ext.bench.runs import CURVE_FIGURES
-from sb3_ext.bench.suites import make_config, suite_of
+from sb3_ext.bench.suites import suite_of
 
 
 def _identity(group: Group) -> dict[str, Any]:
@@ -70,22 +68,14 @@ def _sums(group: Group, column: str, episodes: int) -> np.ndarray:
     return np.array([(each.episodes[column] * each.episodes["solved"])[:episodes] for each in group.results])
 
 
-def _terms(result: Result) -> str:
-    """All that determines the channels and the reference."""
-    arguments = make_config(result.env_id, result.env_kwargs | {"split": result.split}).described()
-    ignored = suite_of(result.env_id).agent_only
-    return json.dumps([result.reference, {name: value for name, value in arguments.items() if name not in ignored}])
-
-
 def _difference(first: Group, second: Group) -> tuple[float, float, float] | None:
     """None if the two did not meet the same channels and reference."""
     episodes = min(len(group.results[0].episodes) for group in (first, second))
     reference = _sums(first, "reference_feasible_rate", episodes)
     earned = [_sums(group, "feasible_rate", episodes) for group in (first, second)]
-    own, other = (list(map(_terms, group.results)) for group in (first, second))
-    if len({*own, *other}) == 1:
+    if len({*first.terms, *second.terms}) == 1:
         return stats.paired_difference(earned[0], earned[1], reference[0])
-    if own == other:  # each seed has its own channels, which pairs the seeds
+    if first.terms == second.terms:  # each seed has its own channels, which pairs the seeds
         gaps = (earned[0] - earned[1]).sum(1) / reference.sum(1)
         return gaps.mean(), *stats.mean_interval(gaps)
     return None
