@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import sbx
 import stable_baselines3 as sb3
 from stable_baselines3.common.callbacks import BaseCallback
@@ -21,7 +22,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import sb3_ext
 
-ENV, TARGET, PATIENCE_S, TRIALS = "EHSRDeadline-v0", 0.98, 20, 45
+ENV, TARGET, PATIENCE_S, TRIALS = "EHSRDeadline-v0", 0.98, 10, 45
 
 
 def apg(seed, learning_rate, width, **settings):
@@ -59,7 +60,7 @@ OFF_POLICY = {
 DDPG_SPACE = OFF_POLICY | {"gamma": [0.99, 0.995, 1.0]}
 # For each learner: how it is built, and the settings that are searched.
 LEARNERS = {
-    "APG": (apg, {"learning_rate": [0.002, 0.003, 0.005, 0.01], "batch_size": [8, 16, 64], "width": [32, 64, 128]}),
+    "APG": (apg, {"learning_rate": [0.003, 0.005, 0.01, 0.02], "batch_size": [8, 16, 64], "width": [32, 64, 128]}),
     "LAMDDPG": (lamddpg, OFF_POLICY | {"critic_learning_rate": [3e-3, 1e-2]}),
     "SB3": (ddpg_of(sb3), DDPG_SPACE),
     "SBX": (ddpg_of(sbx), DDPG_SPACE),
@@ -73,14 +74,14 @@ class Stopwatch(BaseCallback):
     def __init__(self, patience_s):
         super().__init__()
         self.patience_s = patience_s
-        self.spent, self.due, self.reached = 0.0, 0.03, False
+        self.spent, self.due, self.reached = 0.0, 0.01, False
         self.resumed = time.perf_counter()
 
     def _on_rollout_start(self):
         spent = self.spent + time.perf_counter() - self.resumed
         if spent >= self.due and not self.reached:
             self.reached = sb3_ext.evaluate(self.model, ENV, split="validation").summary["score"] >= TARGET
-            self.spent, self.due, self.resumed = spent, max(1.05 * spent, spent + 0.03), time.perf_counter()
+            self.spent, self.due, self.resumed = spent, max(1.05 * spent, spent + 0.01), time.perf_counter()
 
     def _on_step(self):
         return not self.reached and self.spent < self.patience_s
@@ -108,14 +109,21 @@ def tune(learner):
 
 def compare():
     tuned = {name: json.loads((TUNED / f"{name}.json").read_text()) for name in LEARNERS}
-    times = [[seconds_to_target(name, seed, tuned[name]) for name in LEARNERS] for seed in range(9)]
-    medians = dict(zip(LEARNERS, np.median(times, 0), strict=True))
-    peer = min(medians["SB3"], medians["SBX"])
-    rows = [
-        (name, *(f"{figure:.2f}" for figure in (medians[name], min(own), max(own), peer / medians[name])))
-        for name, own in zip(LEARNERS, np.transpose(times), strict=True)
+    by_seed = [{name: seconds_to_target(name, seed, tuned[name]) for name in LEARNERS} for seed in range(15)]
+    times = pd.DataFrame(by_seed)
+    table = pd.DataFrame({"median": times.median(), "mean": times.clip(upper=PATIENCE_S).mean(), "least": times.min()})
+    speeds = (table.loc[["SB3", "SBX"]].min() / table)[["median", "mean"]].map("{:.1f}".format)
+    reached = np.isfinite(times).sum().map(lambda count: f"{count} of {len(times)}")
+    rows = pd.concat([table.map("{:.3f}".format), reached, speeds], axis=1).itertuples()
+    header = [
+        "Learner",
+        "Median seconds",
+        "Mean",
+        "Least",
+        "Seeds that got there",
+        "Times as fast, by median",
+        "By mean",
     ]
-    header = ["Learner", "Median seconds to 98%", "Least", "Most", "Times as fast as the faster DDPG"]
     timing.publish("time to score", header, rows)
 
 

@@ -62,6 +62,9 @@ class APGMlpPolicy(GradientPolicy):
         size = get_flattened_obs_dim(observation_space)
         self.standardizer = Standardizer(size)
         layers = create_mlp(size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True)
+        # Starting near the middle action, the first updates move all actions together, whatever the seed.
+        for weight in layers[-2].parameters():
+            weight.detach().mul_(0.01)
         self.net = nn.Sequential(*layers)
 
     def adapt(self, observations: th.Tensor) -> None:
