@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from sb3_ext.bench.leaderboard import ship
-from sb3_ext.bench.reporting import tables, text
+from sb3_ext.bench.reporting import shown, tables
 from sb3_ext.bench.reporting.gather import gather, sweep_entries
 from sb3_ext.bench.reproduction import paper_figures
 
@@ -21,9 +21,9 @@ for figure in paper_figures("leaderboard", "paper"):
     ship(figure.name, [entry.result for entry in entries])
     groups = sorted(gather(entries)[0], key=lambda group: -tables.scores([group])["score"][0])
     scores = tables.scores(groups)
-    shown = text.shown_scores(scores).drop(columns=["IQM (%)", "Seeds", "Unsolved"], errors="ignore")
+    table = shown.scores(scores).drop(columns=["IQM (%)", "Seeds", "Unsolved"], errors="ignore")
     budgets = zip(scores["timesteps"], tables.timings(groups)["training_s"], strict=True)
-    shown.insert(
-        len(shown.columns) - 1, "Training", [f"{n:,.0f} steps, {s:.0f} s" if n > 0 else "" for n, s in budgets]
+    table.insert(
+        len(table.columns) - 1, "Training", [f"{n:,.0f} steps, {s:.0f} s" if n > 0 else "" for n, s in budgets]
     )
-    timing.publish(figure.name, shown.columns, shown.to_numpy(), "leaderboard.md")
+    timing.publish(figure.name, table.columns, table.to_numpy(), "leaderboard.md")

@@ -187,3 +187,19 @@ def test_a_result_survives_its_file(tmp_path):
     (tmp_path / "result.json").write_text('{"format": 99}')
     with pytest.raises(ValueError, match="format 99"):
         sb3_ext.Result.load(tmp_path / "result.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("mine:indexing", "raised TypeError.*def make"),
+        ("mine:constant", r"returned \[0.9\].*def make"),
+        ("mine:constnat", "Did you mean 'constant'"),
+        ("mine.py:constant", "Name its module: mine:constant"),
+    ],
+)
+def test_a_mistaken_factory_is_explained(name, message, tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text("indexing = lambda observation: observation[:1]\nconstant = lambda _: [0.9]")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises((ValueError, RuntimeError), match=message):
+        sb3_ext.evaluate(name, "EHSR-v0", episodes=1)

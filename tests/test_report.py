@@ -10,7 +10,7 @@ from scipy import stats as scipy_stats
 import sb3_ext
 from sb3_ext.bench.reporting import stats
 
-NAMES = [r"=1+1 $\bad{ 50% a_b|c & <b>x</b>", r"_[link](x) `y` \input{z} #1 ~^ ε"]
+NAMES = [r"=1+1 $\bad{ 50% a_b|c & <b>x</b>", r"_[link](x) `y` \input{z} #1 ~^ ε a__b__ _c_ d-e"]
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +64,26 @@ def test_the_latex_compiles(folder, tmp_path):
     )
     done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_latex_keeps_every_problem_and_note_in_few_columns(tmp_path):
+    agents = ("optimum", "greedy")
+    results = [sb3_ext.evaluate(a, "EHSR-v0", {"horizon": count}, episodes=1) for a in agents for count in (2, 3)]
+    lines = (sb3_ext.report(results, tmp_path).parent / "scores.tex").read_text().splitlines()
+    assert lines[0] == r"\begin{tabular}{lccc}"
+    firsts = [line.split(" & ")[0] for line in lines if "horizon" in line or "textsuperscript" in line]
+    rows = [r"optimum\textsuperscript{1}", r"greedy\textsuperscript{2}"]
+    assert firsts[1:3] == firsts[4:6] == rows and "horizon=2" in firsts[0] and "horizon=3" in firsts[3]
+    assert "{1} uses future channels" in firsts[6] and "{2} uses direct action" in firsts[7]
+
+
+def test_level_lines_stand_on_the_channels_of_the_curves(tmp_path):
+    short = {"horizon": 10}
+    run = sb3_ext.train("apg", "EHSR-v0", out=tmp_path / "run", timesteps=1, validation_episodes=2, env_kwargs=short)
+    sb3_ext.report([run, sb3_ext.evaluate("optimum", "EHSR-v0", short)], tmp_path / "report")
+    level = pd.read_csv(tmp_path / "report/curves-1.csv").set_index("agent")["mean_rate"]["optimum"]
+    on_validation = sb3_ext.evaluate("optimum", "EHSR-v0", short, episodes=2, split="validation")
+    assert level == pytest.approx(on_validation.summary["mean_rate"], rel=1e-4)
 
 
 def test_the_paired_interval_covers_the_truth_95_times_in_100():

@@ -72,9 +72,7 @@ def _by_name(name: str, suite: Suite, task: Task[Any], batched: bool, make_env: 
     if name in suite.baselines:
         agent = suite.baselines[name]()
     elif is_factory(name):
-        module, _, attribute = name.partition(":")
-        factory = getattr(import_module(module), attribute)
-        agent = factory(make_env()) if inspect.signature(factory).parameters else factory()
+        agent = _from_factory(name, make_env)
     else:
         raise ValueError(
             f"{unknown_name('agent', name, baseline_names(suite))}; or give a run folder, or module:factory"
@@ -82,3 +80,24 @@ def _by_name(name: str, suite: Suite, task: Task[Any], batched: bool, make_env: 
     player = as_player(agent, suite, task, batched, make_env)
     player.name = name
     return player
+
+
+def _from_factory(name: str, make_env: Callable[[], gym.Env]) -> Any:
+    module_name, _, attribute = name.partition(":")
+    if module_name.endswith(".py"):
+        raise ValueError(f"{name!r} names a file. Name its module: {module_name.removesuffix('.py')}:{attribute}")
+    module = import_module(module_name)
+    if not hasattr(module, attribute):
+        raise ValueError(unknown_name(f"name in {module_name}", attribute, [n for n in dir(module) if n[0] != "_"]))
+    factory = getattr(module, attribute)
+    if hasattr(factory, "predict") and not inspect.isclass(factory):
+        return factory
+    advice = f"A factory returns the agent. If {attribute} is itself the agent, add: def make(): return {attribute}"
+    arguments = [make_env()] if inspect.signature(factory).parameters else []
+    try:
+        agent = factory(*arguments)
+    except Exception as error:
+        raise RuntimeError(f"The factory {name} raised {error!r}. {advice}") from error
+    if not (callable(agent) or hasattr(agent, "predict") or hasattr(agent, "act")):
+        raise ValueError(f"The factory {name} returned {agent!r:.80}. {advice}")
+    return agent

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RUN_FORMAT = 1
-CURVE_FIGURES = ("score", "mean_rate", "feasible", "reward")
+CURVE_FIGURES = ("score", "mean_rate", "feasible", "reward", "reference_rate")
 _PACKAGES = ("radio-gym", "stable-baselines3", "gymnasium", "torch", "numpy", "cvxpy")
 
 

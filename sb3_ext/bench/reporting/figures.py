@@ -162,9 +162,14 @@ def _histograms(title: str, shares: pd.DataFrame, agents: list[str]) -> Plot:
 
 
 def _curves(title: str, curves: pd.DataFrame, untrained: pd.DataFrame, agents: list[str], names: list[str]) -> Plot:
-    """Validation figures. Agents that do not train are level lines, at their test figures."""
+    """Validation figures. Agents that do not train are level lines."""
     figure, panels = _panels(curves["env"].iloc[0], names, "Training steps")
     budgets, lines = curves.groupby("agent")["timesteps"].max(), {}
+    # Their figures are from the test channels, which may be weaker or stronger. The reference says by how much.
+    strength = (curves["reference_rate"].mean() / untrained["reference_rate"]).replace(np.inf, np.nan).fillna(1)
+    untrained = untrained.assign(
+        **{name: strength * untrained[name] for name in ("mean_rate", "reward") if name in untrained}
+    )
     for name, axes in panels.items():
         for agent, rows in curves.groupby("agent", sort=False):
             lines[agent] = _line(axes, rows["timesteps"], rows, name, _look(agent, agents), band=True)
@@ -172,7 +177,7 @@ def _curves(title: str, curves: pd.DataFrame, untrained: pd.DataFrame, agents: l
             lines[agent] = axes.axhline(level, color=_look(agent, agents)["color"], linestyle="--", linewidth=1)
         if budgets.max() > 5 * budgets.min():
             _log_x(axes)
-    return Plot("curves", title, _finish(figure, title, lines), curves)
+    return Plot("curves", title, _finish(figure, title, lines), pd.concat([curves, untrained.filter(curves.columns)]))
 
 
 def _log_x(axes: Axes) -> None:

@@ -102,7 +102,7 @@ def _text(value: Any) -> str:
 
 
 def gather(sources: Iterable[Any], with_leaderboard: bool = False) -> tuple[list[Group], list[str]]:
-    """The groups, and what a reader must know of them."""
+    """The groups, problem by problem, and what a reader must know of them."""
     remarks: list[str] = []
     entries = [entry for source in sources for entry in _entries(source, remarks)]
     if with_leaderboard:
@@ -121,7 +121,8 @@ def gather(sources: Iterable[Any], with_leaderboard: bool = False) -> tuple[list
         group.runs += [entry.run] if entry.run else []
     for env_id in {group.env_id for group in groups.values()}:
         _name_settings([group for group in groups.values() if group.env_id == env_id])
-    return list(groups.values()), remarks
+    order = {title: place for place, title in enumerate(dict.fromkeys(group.title for group in groups.values()))}
+    return sorted(groups.values(), key=lambda group: order[group.title]), remarks
 
 
 def _check_repeat(group: Group, result: Result) -> None:

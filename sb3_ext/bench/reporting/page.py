@@ -9,7 +9,7 @@ import matplotlib as mpl
 import pandas as pd
 
 from radio_common.settings import unknown_name
-from sb3_ext.bench.reporting import figures, tables, text
+from sb3_ext.bench.reporting import figures, shown, tables, text
 from sb3_ext.bench.reporting.gather import gather
 
 _HEADING = "# radio-gym report\n"
@@ -39,7 +39,7 @@ def write_report(
     page.write_text(_HEADING, encoding="utf-8")
     parts = [_HEADING, f"Problems: {text.markdown_text('; '.join(tables.by_problem(groups)))}.\n"]
     parts += ["".join(f"- {text.markdown_text(remark)}\n" for remark in remarks)] * bool(remarks)
-    parts += _table(out, "scores", _SCORES, scores, text.shown_scores(scores))
+    parts += _table(out, "scores", _SCORES, scores, shown.scores(scores))
     text.write_csv(tables.episodes(groups), out / "episodes.csv")
     parts += ["Every figure above follows from [episodes.csv](episodes.csv).\n", "## Figures\n"]
     counts: Counter[str] = Counter()
@@ -51,19 +51,19 @@ def write_report(
             text.write_csv(plot.rows, out / f"{name}.csv")
             parts.append(f"![{text.markdown_text(plot.title)}]({name}.png)\n\n[PDF]({name}.pdf), [CSV]({name}.csv)\n")
     if len(comparisons):
-        parts += _table(out, "comparisons", _COMPARISONS, comparisons, text.shown_comparisons(comparisons))
-    parts += _table(out, "timings", _TIMINGS, timings, text.shown_timings(timings))
+        parts += _table(out, "comparisons", _COMPARISONS, comparisons, shown.comparisons(comparisons))
+    parts += _table(out, "timings", _TIMINGS, timings, shown.timings(timings))
     page.write_text("\n".join(parts), encoding="utf-8")
     return page
 
 
-def _table(out: Path, name: str, caption: str, data: pd.DataFrame, shown: pd.DataFrame) -> list[str]:
+def _table(out: Path, name: str, caption: str, data: pd.DataFrame, columns: pd.DataFrame) -> list[str]:
     text.write_csv(data, out / f"{name}.csv")
-    (out / f"{name}.md").write_text(text.markdown(shown), encoding="utf-8")
-    (out / f"{name}.tex").write_text(text.latex(shown), encoding="utf-8")
+    (out / f"{name}.md").write_text(text.markdown(columns), encoding="utf-8")
+    (out / f"{name}.tex").write_text(text.latex(columns), encoding="utf-8")
     return [
         f"## {name.capitalize()}\n",
         f"{caption}\n",
-        text.markdown(shown),
+        text.markdown(columns),
         f"[LaTeX]({name}.tex), [CSV]({name}.csv)\n",
     ]

@@ -1,12 +1,14 @@
 """Tables as Markdown, LaTeX and CSV. Whatever users named their agents stays text in each."""
 
-import math
+import itertools
 import re
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+_NAME_COLUMNS = ("Agent", "Against")
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -31,7 +33,8 @@ def _one_line(text: Any) -> str:
 
 
 def markdown_text(text: Any) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", _one_line(text))
+    """An underscore inside a word means nothing in Markdown, so it stays readable."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
 
 
 def latex_text(text: Any) -> str:
@@ -44,17 +47,34 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def latex(table: pd.DataFrame) -> str:
-    """A ``tabular`` that needs the booktabs package."""
-    header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [table.columns, *table.to_numpy()])
-    lines = [
-        rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-    ]
+    """A ``tabular`` that needs booktabs. To fit a page, problems become headings, and notes become footnotes."""
+    problems = table.filter(["Env", "Setting"])
+    notes = table["Notes"] if "Notes" in table else [""] * len(table)
+    marks = {note: number for number, note in enumerate(dict.fromkeys(filter(None, notes)), 1)}
+    table = table.drop(columns=[*problems, "Notes"], errors="ignore")
+
+    def spanning(text: str) -> str:
+        return rf"\multicolumn{{{table.shape[1]}}}{{l}}{{{text}}} \\"
+
+    lines = [_latex_row(list(map(latex_text, table.columns)))]
+    headings = [", ".join(filter(None, row)) for row in problems.to_numpy()]
+    for heading, rows in itertools.groupby(zip(headings, table.to_numpy(), notes, strict=True), itemgetter(0)):
+        lines += [r"\midrule"] + [spanning(rf"\emph{{{latex_text(heading)}}}")] * bool(heading)
+        for _, row, note in rows:
+            agent, *rest = map(_latex_cell, table.columns, row)
+            lines.append(_latex_row([agent + (rf"\textsuperscript{{{marks[note]}}}" if note else ""), *rest]))
+    footnotes = [spanning(rf"\footnotesize\textsuperscript{{{n}}} {latex_text(note)}") for note, n in marks.items()]
+    alignment = "".join("l" if name in _NAME_COLUMNS else "c" for name in table)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *lines, r"\bottomrule", *footnotes]
     return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def _latex_cell(column: str, value: Any) -> str:
+    return latex_text(value) if column in _NAME_COLUMNS else latex_text(value).replace("-", "$-$")
+
+
+def _latex_row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -63,58 +83,3 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
 
     table.map(inert).to_csv(path, index=False)
-
-
-def _number(value: float, digits: int, scale: float = 1) -> str:
-    return "n/a" if math.isnan(value) else f"{scale * value:.{digits}f}"
-
-
-def _with_interval(row: Any, name: str, digits: int = 1, scale: float = 100) -> str:
-    value, low, high = (_number(row[name + end], digits, scale) for end in ("", "_low", "_high"))
-    return value if math.isnan(row[f"{name}_low"]) else f"{value} ({low} to {high})"
-
-
-def _shown(source: pd.DataFrame, rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """The rows under their env, setting and agent, without the columns that say nothing."""
-    leading = [name for name in ("env", "setting") if source[name].nunique() > 1] + ["agent"]
-    table = pd.concat([source[leading].rename(columns=str.capitalize), pd.DataFrame(rows)], axis=1)
-    return table.loc[:, (table != "").any()]
-
-
-def shown_scores(scores: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        {
-            "Score (%)": _with_interval(row, "score"),
-            "IQM (%)": _with_interval(row, "iqm") if row["seeds"] > 1 else "",
-            "Rate": _number(row["mean_rate"], 3),
-            "Feasible (%)": _number(row["feasible"], 1, 100),
-            "Unsolved": f"{row['unsolved']} of {row['episodes']}" if row["unsolved"] else "",
-            "Seeds": row["seeds"] if row["seeds"] > 1 or pd.notna(row["timesteps"]) else "",
-            "Notes": "; ".join([f"uses {row['uses']}"] * bool(row["uses"]) + ["seen channels"] * row["seen_channels"]),
-        }
-        for row in scores.to_dict("records")
-    ]
-    return _shown(scores, rows)
-
-
-def shown_comparisons(comparisons: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        {
-            "Against": row["against"],
-            "Difference (points)": _with_interval(row, "difference"),
-            "Clear of zero": "yes" if row["difference_low"] > 0 or row["difference_high"] < 0 else "no",
-        }
-        for row in comparisons.to_dict("records")
-    ]
-    return _shown(comparisons, rows)
-
-
-def shown_timings(timings: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        {
-            "Decision (µs)": _number(row["decision_us"], 1),
-            "Training (s)": _number(row["training_s"], 0).replace("n/a", ""),
-        }
-        for row in timings.to_dict("records")
-    ]
-    return _shown(timings, rows)
