@@ -1,6 +1,6 @@
 """How often the ISCPT solvers succeed, and how good their answers are when replayed through the env.
 
-Usage: python benchmarks/solver_quality.py [perfect | robust | range]
+Usage: python benchmarks/solver_quality.py [perfect | robust | range | local]
 """
 
 import timing  # isort: skip
@@ -79,6 +79,16 @@ def over_the_range():
     timing.print_table(["Devices", "Status", "Contradictions"], rows)
 
 
-PARTS = {"perfect": perfect, "robust": robust, "range": over_the_range}
+def local():
+    """Beside the iteration in cvxpy, which starts elsewhere and shares no step with the local search."""
+    arguments = {"num_devices": 16, "csi_error_variance": 0, "horizon": 1} | gym_iscpt.scaled_thresholds(num_devices=16)
+    found = replay(solvers.local_search, range(20), **arguments)
+    iterated = replay(partial(solvers.sdr, guess=False), range(20), **arguments)
+    shares = found["claimed"] / iterated["claimed"]
+    row = statuses(found), statuses(iterated), f"{shares.median():.2%}", f"{shares.min():.2%}"
+    timing.print_table(["`local_search`", "`sdr(guess=False)`", "Median share of its rate", "Least"], [row])
+
+
+PARTS = {"perfect": perfect, "robust": robust, "range": over_the_range, "local": local}
 for part in sys.argv[1:] or PARTS:
     PARTS[part]()

@@ -20,6 +20,7 @@ import sb3_ext
 ENV = "EHSR-v0"
 STUDY = f'env = "{ENV}"\nseeds = [0, 1, 2, 3]\nagents = ["lamddpg"]'
 FIRST_STEP = "import gymnasium as g; e = g.make('{}'); e.reset(); e.step(e.action_space.sample())"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode, as the peers do
 
 
 def python(*arguments):

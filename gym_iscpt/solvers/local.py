@@ -106,9 +106,9 @@ def _shaken(beams: np.ndarray, sizes: tuple[float, ...]) -> Iterator[np.ndarray]
         yield full_power(full_power(beams) + size * full_power(rng.normal(size=(*beams.shape, 2)) @ [1, 1j]))
 
 
-def improve(design: Design, beams: np.ndarray) -> np.ndarray:
+def improve(design: Design, beams: np.ndarray, shakes: tuple[float, ...] = (1e-6, 0.1, 0.5, 1, 3)) -> np.ndarray:
     """A feasible local optimum near ``beams``, or failing that, one from further away."""
-    starts = _shaken(beams, (1e-6, 0.1, 0.5, 1, 3))
+    starts = _shaken(beams, shakes)
     return _first_feasible(design, (_descend_freely(design, start)[0] for start in starts))
 
 
@@ -133,7 +133,7 @@ def local_search(problem: Problem, robust: bool = True) -> Solution:
     design, basis = whole.reduced()
     if Design.of(problem, robust, TOLERANCE).out_of_reach:
         return conclude(problem, whole, _starting_beams(whole), "infeasible")
-    return conclude(problem, whole, improve(design, _starting_beams(design)) @ basis, "failed")
+    return conclude(problem, whole, improve(design, _starting_beams(design), (0, 0.5)) @ basis, "failed")
 
 
 def phase_only(problem: Problem, robust: bool = True) -> Solution:

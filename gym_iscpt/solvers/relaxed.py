@@ -57,7 +57,8 @@ def upper_bound(problem: Problem) -> Solution:
 
 def zero_forcing(problem: Problem, robust: bool = True) -> Solution:
     """Zero-forcing directions with the best powers. It gives up sensing if it must, then the rest."""
-    design = Design.of(problem, robust)
+    whole = Design.of(problem, robust)
+    design, basis = whole.reduced()
     directions = unit(Nulling(design.channels).duals)
     blind = replace(design, targets=design.targets[:0], min_sensing=design.min_sensing[:0])
     free = replace(blind, min_sinr=0.0, min_received=np.zeros(len(directions)))
@@ -65,8 +66,8 @@ def zero_forcing(problem: Problem, robust: bool = True) -> Solution:
         if not attempt.out_of_reach:
             beams = _iterate(attempt, directions[..., None])
             if beams is not None and attempt.met_by(beams):
-                return conclude(problem, design, beams, "violated")
-    return conclude(problem, design, directions, "violated")
+                return conclude(problem, whole, beams @ basis, "violated")
+    return conclude(problem, whole, directions @ basis, "violated")
 
 
 def _proven_infeasible(loosest: Design) -> bool:
