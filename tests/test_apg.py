@@ -44,8 +44,9 @@ def beamformer():
     return APG("BeamPolicy", gym.make("ISCPTDigital-v0"), seed=0).learn(20_000)
 
 
-def test_finds_the_closed_form_in_a_users_env():
-    model = APG("MlpPolicy", Regulator(), seed=0).learn(60_000)
+@pytest.mark.parametrize("feedback", [False, True])
+def test_finds_the_closed_form_in_a_users_env(feedback):
+    model = APG("MlpPolicy", Regulator(), policy_kwargs={"feedback": feedback}, seed=0).learn(60_000)
     actions = model.predict(np.float32([[-0.8, 0], [0.5, 0], [0.3, 1]]))[0]
     assert actions[:, 0] == pytest.approx([0.48, -0.3, -0.15], abs=0.02)
 

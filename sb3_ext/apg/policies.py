@@ -40,7 +40,11 @@ class GradientPolicy(BasePolicy):
 
 
 class APGMlpPolicy(GradientPolicy):
-    """Standardised observations, hidden layers and a tanh."""
+    """Standardised observations, hidden layers and a tanh.
+
+    :param feedback: also differentiate through the policy's reaction to what its earlier actions did. That gradient
+        is exact, but it explodes where an observation is steep, as that of a nearly empty battery is.
+    """
 
     training_defaults: ClassVar[dict[str, Any]] = {
         "learning_rate": 2e-2,
@@ -55,10 +59,12 @@ class APGMlpPolicy(GradientPolicy):
         action_space: spaces.Space,
         net_arch: list[int] | None = None,
         activation_fn: type[nn.Module] = nn.Tanh,
+        feedback: bool = False,
     ) -> None:
         super().__init__(observation_space, action_space)
         self.net_arch = [64, 64] if net_arch is None else net_arch
         self.activation_fn = activation_fn
+        self.feedback = feedback
         size = get_flattened_obs_dim(observation_space)
         self.standardizer = Standardizer(size)
         layers = create_mlp(size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True)
@@ -71,8 +77,9 @@ class APGMlpPolicy(GradientPolicy):
         self.standardizer.update(observations.float())
 
     def forward(self, observations: th.Tensor) -> th.Tensor:
-        return self.net(self.standardizer(observations.float().reshape(len(observations), -1)))
+        inputs = observations if self.feedback else observations.detach()
+        return self.net(self.standardizer(inputs.float().reshape(len(inputs), -1)))
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        names = ("observation_space", "action_space", "net_arch", "activation_fn")
+        names = ("observation_space", "action_space", "net_arch", "activation_fn", "feedback")
         return {name: getattr(self, name) for name in names}
