@@ -3,6 +3,7 @@
 import timing  # isort: skip
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -73,9 +74,14 @@ def scoring(scratch):
 
 def commands(scratch):
     (scratch / "study.toml").write_text(STUDY)
-    two, one = (command("sweep", scratch / "study.toml", "--out", scratch / n, "--workers", n) for n in "21")
-    yield beside("`radio-gym sweep`, 4 runs of LAMDDPG, 2 workers", two, "1 worker", one)
-    yield alone("`radio-gym report` of those 4", command("report", scratch / "2", "--out", scratch / "small"))
+
+    def sweep(workers):
+        shutil.rmtree(scratch / "sweep", ignore_errors=True)
+        command("sweep", scratch / "study.toml", "--out", scratch / "sweep", "--workers", workers)()
+
+    two, one = partial(sweep, "2"), partial(sweep, "1")
+    yield beside("`radio-gym sweep`, 4 runs of LAMDDPG, 2 workers", two, "1 worker", one, 2)
+    yield alone("`radio-gym report` of those 4", command("report", scratch / "sweep", "--out", scratch / "small"))
     shipped = len(sb3_ext.leaderboard())
     yield alone(
         f"`radio-gym report` of {shipped} results", command("report", "--leaderboard", "--out", scratch / "all")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.policies import BaseModel
@@ -118,8 +119,12 @@ class Actor(_FrameReader):
         """The action before the tanh at every frame, each knowing the frames up to it."""
         return self.head(self._memory(frames))
 
+    def at(self, frames: th.Tensor, index: Any) -> th.Tensor:
+        """``unroll(frames)[index]``, without the work for the other frames."""
+        return self.head(self._memory(frames)[index])
+
     def forward(self, stacked: th.Tensor) -> th.Tensor:
-        return self.head(self._memory(self.as_frames(stacked))[:, -1]).tanh()
+        return self.at(self.as_frames(stacked), np.s_[:, -1]).tanh()
 
 
 class Critic(_FrameReader):

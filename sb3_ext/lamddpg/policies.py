@@ -171,17 +171,20 @@ class PlainPolicy(TD3Policy):
         if episode_start is not None:
             lengths = np.where(np.reshape(episode_start, -1), 0, lengths)
         full = lengths == self.remembered
-        frames[full, :-1] = frames[full, 1:]
+        rows = slice(None) if full.all() else full  # a slice is several times faster than a mask
+        frames[rows, :-1] = frames[rows, 1:]
         lengths = lengths + ~full
         frames[np.arange(count), lengths - 1] = observations
         return frames, lengths
 
-    @th.no_grad()
+    @th.inference_mode()
     def raw_actions(self, history: History) -> np.ndarray:
         """The actions before the tanh."""
         frames, lengths = history
-        raw = self.actor.unroll(th.as_tensor(frames[:, : lengths.max()], device=self.device)).cpu().numpy()
-        return raw[np.arange(len(raw)), lengths - 1].reshape(-1, *self.action_space.shape or ())
+        longest = lengths.max()
+        newest = np.s_[:, -1] if lengths.min() == longest else (np.arange(len(frames)), lengths - 1)
+        raw = self.actor.at(th.as_tensor(frames[:, :longest], device=self.device), newest)
+        return raw.cpu().numpy().reshape(-1, *self.action_space.shape or ())
 
 
 class LSTMPolicy(PlainPolicy):
