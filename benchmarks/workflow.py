@@ -1,11 +1,8 @@
-"""Time for the things around training: scoring, sweeping, reporting, opening data, starting up."""
+"""Time for the things around training: scoring, reporting, opening data, starting up."""
 
 import timing  # isort: skip
 
 import os
-import shutil
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from itertools import chain
@@ -14,18 +11,13 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.evaluation import evaluate_policy
+from waits import HEADER, alone, beside, command, python
 
 import gym_ehsr
 import sb3_ext
 
 ENV = "EHSR-v0"
-STUDY = f'env = "{ENV}"\nseeds = [0, 1, 2, 3]\nagents = ["lamddpg"]'
 FIRST_STEP = "import gymnasium as g; e = g.make('{}'); e.reset(); e.step(e.action_space.sample())"
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode, as the peers do
-
-
-def python(*arguments):
-    return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
 
 
 def optimum(horizon):
@@ -40,19 +32,6 @@ def write_channels(path, megabytes):
     array.reshape(megabytes, *block.shape)[:] = block
     array.flush()
     return path
-
-
-def command(*arguments):
-    return python("-m", "radio_cli", *arguments)
-
-
-def alone(name, work, rounds=1):
-    return name, f"{timing.side_by_side([work], rounds)[0]:.3g}", "", "", ""
-
-
-def beside(name, work, peer_name, peer, rounds=1):
-    ours, theirs = timing.side_by_side([work, peer], rounds)
-    return name, f"{ours:.3g}", peer_name, f"{theirs:.3g}", f"{theirs / ours:.2f}"
 
 
 def scoring(scratch):
@@ -73,15 +52,6 @@ def scoring(scratch):
 
 
 def commands(scratch):
-    (scratch / "study.toml").write_text(STUDY)
-
-    def sweep(workers):
-        shutil.rmtree(scratch / "sweep", ignore_errors=True)
-        command("sweep", scratch / "study.toml", "--out", scratch / "sweep", "--workers", workers)()
-
-    two, one = partial(sweep, "2"), partial(sweep, "1")
-    yield beside("`radio-gym sweep`, 4 runs of LAMDDPG, 2 workers", two, "1 worker", one, 2)
-    yield alone("`radio-gym report` of those 4", command("report", scratch / "sweep", "--out", scratch / "small"))
     shipped = len(sb3_ext.leaderboard())
     yield alone(
         f"`radio-gym report` of {shipped} results", command("report", "--leaderboard", "--out", scratch / "all")
@@ -103,4 +73,4 @@ def starting_up():
 
 with tempfile.TemporaryDirectory() as folder:
     rows = chain(scoring(Path(folder)), commands(Path(folder)), starting_up())
-    timing.publish("workflow", ["Work", "Seconds", "Peer", "Peer's seconds", "Times as fast"], rows)
+    timing.publish("workflow", HEADER, rows)

@@ -1,4 +1,4 @@
-"""Local search: L-BFGS on an augmented Lagrangian. Fast at any size, but it proves nothing."""
+"""Local search: L-BFGS on an augmented Lagrangian. Fast at any size, but it cannot prove infeasibility."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -69,7 +69,7 @@ class _ConstantModulus:
 
 
 def _descend_freely(design: Design, beams: np.ndarray) -> tuple[np.ndarray, bool]:
-    """A local optimum, and whether duality proves that the relaxation cannot improve on it."""
+    """A local optimum, and whether duality proves that a round of the relaxation adds under ``PROVEN_GAP``."""
     lagrangian, shape = Lagrangian(design), _Free(design.whiteners())
     for _ in range(_ROUNDS):
         beams = shape.beams(lagrangian.descend(shape, shape.index(beams)))[0]

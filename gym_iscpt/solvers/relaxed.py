@@ -25,7 +25,7 @@ def sdr(problem: Problem, robust: bool = True, *, reduce: bool = True, guess: bo
     :param robust: count CSI errors as noise, and keep margins for an outage under 5%. False trusts the
         known channel.
     :param reduce: False runs the plain iteration, at the full number of antennas and from no first guess.
-    :param guess: begin with a local search. Where duality proves that the relaxation cannot improve on its beams,
+    :param guess: begin with a local search. Where duality proves that a round would add under 0.01 bit/s/Hz,
         no SDP has to be solved. False always iterates in cvxpy.
     """
     whole = Design.of(problem, robust)
