@@ -104,7 +104,7 @@ def test_only_changed_and_failed_cells_run_again(tmp_path, monkeypatch):
     outcome = sb3_ext.sweep(study, out)
     assert outcome.ran == 2 and "episode 0, step 0" in outcome.failures["my_agents:raising on EHSR-v0"]
     assert "exit code 9" in outcome.failures["my_agents:crashing on EHSR-v0"]
-    assert "- my\\_agents:crashing" in sb3_ext.report(out, tmp_path / "report").read_text()
+    assert "- my_agents:crashing" in sb3_ext.report(out, tmp_path / "report").read_text()
     assert sb3_ext.sweep(study, out).skipped == 2
     (tmp_path / "my_agents.py").write_text(AGENTS.replace("0.9", "0.75"))
     assert sb3_ext.sweep(study, out).skipped == 1
