@@ -55,6 +55,9 @@ def test_figures_share_cells_and_pair_their_draws(tmp_path, monkeypatch):
     ).values
     [row] = pd.read_csv(out / "quick/figure-1/comparisons.csv").itertuples()  # none across harvesters
     assert (row.difference_low, row.difference_high) == pytest.approx(stats.ttest_1samp(gaps, 0).confidence_interval())
+    levels = pd.read_csv(out / "quick/figure-1/curves-1.csv").query("timesteps.isna()").set_index("agent")["mean_rate"]
+    rates = episodes["mean_rate"].groupby("agent").mean().drop("APG")  # validation has the same fixed channels
+    assert levels.to_dict() == pytest.approx(rates.to_dict())
     shares = pd.read_csv(out / "quick/figure-2/actions-1.csv").groupby("agent")["share"].sum()
     assert shares.to_dict() == pytest.approx({"APG": 1, "optimum": 1})
 

@@ -1,4 +1,4 @@
-"""Local search: L-BFGS on an augmented Lagrangian. Fast at any size, but it cannot prove infeasibility."""
+"""Local search: L-BFGS on an augmented Lagrangian. Fast at any size, but it rarely proves infeasibility."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator

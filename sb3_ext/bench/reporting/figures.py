@@ -71,7 +71,7 @@ def plots(groups: Sequence[Group], scores: pd.DataFrame, show: Sequence[str]) ->
         if not rivals[0].swept and "score" in show:
             yield _bars(title, rows, agents)
         if in_curves and any(group.runs for group in rivals):
-            yield _curves(title, tables.curves(rivals), rows[rows["timesteps"].isna()], agents, in_curves)
+            yield _curves(title, tables.curves(rivals), tables.levels(rivals), agents, in_curves)
     for (title, argument), members in _slices(groups).items():
         rows = scores.iloc[members].assign(**{argument: [groups[i].point[argument] for i in members]})
         if in_sweeps and rows[argument].astype(str).nunique() > 1:
@@ -165,11 +165,6 @@ def _curves(title: str, curves: pd.DataFrame, untrained: pd.DataFrame, agents: l
     """Validation figures. Agents that do not train are level lines."""
     figure, panels = _panels(curves["env"].iloc[0], names, "Training steps")
     budgets, lines = curves.groupby("agent")["timesteps"].max(), {}
-    # Their figures are from the test channels, which may be weaker or stronger. The reference says by how much.
-    strength = (curves["reference_rate"].mean() / untrained["reference_rate"]).replace(np.inf, np.nan).fillna(1)
-    untrained = untrained.assign(
-        **{name: strength * untrained[name] for name in ("mean_rate", "reward") if name in untrained}
-    )
     for name, axes in panels.items():
         for agent, rows in curves.groupby("agent", sort=False):
             lines[agent] = _line(axes, rows["timesteps"], rows, name, _look(agent, agents), band=True)
@@ -177,7 +172,7 @@ def _curves(title: str, curves: pd.DataFrame, untrained: pd.DataFrame, agents: l
             lines[agent] = axes.axhline(level, color=_look(agent, agents)["color"], linestyle="--", linewidth=1)
         if budgets.max() > 5 * budgets.min():
             _log_x(axes)
-    return Plot("curves", title, _finish(figure, title, lines), pd.concat([curves, untrained.filter(curves.columns)]))
+    return Plot("curves", title, _finish(figure, title, lines), pd.concat([curves, untrained]))
 
 
 def _log_x(axes: Axes) -> None:

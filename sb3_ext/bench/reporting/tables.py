@@ -101,6 +101,23 @@ def curves(groups: Sequence[Group]) -> pd.DataFrame:
     )
 
 
+def levels(groups: Sequence[Group]) -> pd.DataFrame:
+    """The agents that do not train, as they would fare on the curves' channels, which may be weaker or stronger."""
+    trained = next(group for group in groups if group.runs)
+    on_validation = np.mean([run.curve["reference_rate"].iloc[0] for run in trained.runs])
+
+    def strength(group: Group) -> float:
+        # An agent with an env of its own, such as another harvester, has another reference.
+        tested = group if set(group.terms) == set(trained.terms) else trained
+        on_test = np.mean([result.summary["reference_rate"] for result in tested.results])
+        return on_validation / on_test if on_validation and on_test else 1.0
+
+    rows = scores(groups)
+    for name in rows.columns.intersection(["mean_rate", "reward"]):
+        rows[name] *= [strength(group) for group in groups]
+    return rows[rows["timesteps"].isna()].filter(["env", "setting", "agent", *CURVE_FIGURES])
+
+
 def actions(groups: Sequence[Group]) -> pd.DataFrame:
     """How often the action's first entry falls in each bin, on the test episodes. Runs and baselines are replayed."""
     edges, rows = np.linspace(-1, 1, 41), []
