@@ -71,7 +71,7 @@ def plots(groups: Sequence[Group], scores: pd.DataFrame, show: Sequence[str]) ->
         if not rivals[0].swept and "score" in show:
             yield _bars(title, rows, agents)
         if in_curves and any(group.runs for group in rivals):
-            yield _curves(title, tables.curves(rivals), tables.levels(rivals), agents, in_curves)
+            yield _curves(title, tables.curves(rivals), tables.levels(rivals, rows), agents, in_curves)
     for (title, argument), members in _slices(groups).items():
         rows = scores.iloc[members].assign(**{argument: [groups[i].point[argument] for i in members]})
         if in_sweeps and rows[argument].astype(str).nunique() > 1:

@@ -101,7 +101,7 @@ def curves(groups: Sequence[Group]) -> pd.DataFrame:
     )
 
 
-def levels(groups: Sequence[Group]) -> pd.DataFrame:
+def levels(groups: Sequence[Group], their_scores: pd.DataFrame) -> pd.DataFrame:
     """The agents that do not train, as they would fare on the curves' channels, which may be weaker or stronger."""
     trained = next(group for group in groups if group.runs)
     on_validation = np.mean([run.curve["reference_rate"].iloc[0] for run in trained.runs])
@@ -112,9 +112,9 @@ def levels(groups: Sequence[Group]) -> pd.DataFrame:
         on_test = np.mean([result.summary["reference_rate"] for result in tested.results])
         return on_validation / on_test if on_validation and on_test else 1.0
 
-    rows = scores(groups)
+    rows, strengths = their_scores.copy(), [strength(group) for group in groups]
     for name in rows.columns.intersection(["mean_rate", "reward"]):
-        rows[name] *= [strength(group) for group in groups]
+        rows[name] *= strengths
     return rows[rows["timesteps"].isna()].filter(["env", "setting", "agent", *CURVE_FIGURES])
 
 
