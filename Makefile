@@ -21,7 +21,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --config .importlinter.toml
 
 test-wheel: install
 	bash .ci/test-wheel $(BIN)/python

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from radio_common.env import register_variants
+from radio_gym.env import register_variants
 
 if TYPE_CHECKING:
     from gym_ehsr.planner import Plan

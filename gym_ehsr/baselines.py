@@ -1,13 +1,14 @@
-"""Policies to compare agents with. Each follows ``radio_common.task.Baseline``."""
+"""Policies to compare agents with. Each follows ``radio_gym.task.Baseline``."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from gym_ehsr import physics
 from gym_ehsr.config import EHSRConfig
-from gym_ehsr.task import EHSREpisodes
-from radio_common import streams
+from gym_ehsr.task import EHSREpisodes, EHSRTask
+from radio_gym import Reference, streams
 
 
 def _direct_action(share: Any, power_share: Any) -> np.ndarray:
@@ -71,4 +72,12 @@ class Optimum:
         self._planned = episodes
 
 
+def _optimum(task: EHSRTask, seeds: Sequence[int]) -> np.ndarray:
+    from gym_ehsr.planner import plan_episodes  # cvxpy loads only when the cache has no answer
+
+    return np.array([[[plan.mean_rate, 1.0] for plan in plan_episodes(task.start(streams.as_keys(seeds)))]])
+
+
+REFERENCE = Reference("optimum-1", _optimum)
+BOUNDS: dict[str, Reference] = {}
 BASELINES = {"optimum": Optimum, "greedy": Greedy, "random": Random}

@@ -3,9 +3,9 @@
 import numpy as np
 
 from gym_ehsr.config import EHSRConfig
-from radio_common import streams
-from radio_common.fading import gauss_markov
-from radio_common.units import path_gain
+from radio_gym import streams
+from radio_gym.phy.fading import gauss_markov
+from radio_gym.phy.units import path_gain
 
 
 class Channel:

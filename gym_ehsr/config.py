@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from radio_common.config import MAX_HORIZON, Decibels, EnvConfig, Positive, Share
-from radio_common.units import from_dbm
+from radio_gym.config import MAX_HORIZON, Decibels, EnvConfig, Positive, Share
+from radio_gym.phy.units import from_dbm
 
 MAX_PRIMARIES = 10_000
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from gym_ehsr.task import EHSRTask
-from radio_common.env import ZERO, RadioEnv, TaskHolder
-from radio_common.vector import RadioVectorEnv
+from radio_gym.env import ZERO, RadioEnv, TaskHolder
+from radio_gym.vector import RadioVectorEnv
 
 
 class _EHSR(TaskHolder):

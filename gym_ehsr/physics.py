@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radio_common.arrays import Array, namespace
+from radio_gym.arrays import Array, namespace
 
 TINY = 1e-100
 """Added to denominators, so that the formulas and their gradients take their limits at zero."""

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gym_ehsr.config import EHSRConfig
-from radio_common.plotting import new_frame, to_rgb
+from radio_gym.plotting import new_frame, to_rgb
 
 
 def draw(config: EHSRConfig, slots_played: int, info: dict[str, Any]) -> np.ndarray:

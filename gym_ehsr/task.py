@@ -9,14 +9,33 @@ from gym_ehsr import physics
 from gym_ehsr.channel import Channel
 from gym_ehsr.config import EHSRConfig
 from gym_ehsr.traces import Traces
-from radio_common import streams
-from radio_common.arrays import Array, Backend, namespace
-from radio_common.task import Episodes, Task
+from radio_gym import streams
+from radio_gym.arrays import Array, Backend, namespace
+from radio_gym.metrics import Metric
+from radio_gym.task import Episodes, Task
 
 GAIN_BOUND = 3.0
 _BATTERY, _TIME = 3, 4
 _EMPTY = 1e-6
 """The share of the battery's capacity that reads as empty."""
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("rate", "Rate", "nats per channel use", "higher"),
+        Metric("time_share", "Time share"),
+        Metric("tx_power_w", "Transmit power", "W"),
+        Metric("surplus_j", "Energy surplus a slot", "J"),
+        Metric("harvested_j", "Harvested a slot", "J"),
+        Metric("consumed_j", "Consumed a slot", "J"),
+        Metric("battery_j", "Battery", "J"),
+        Metric("gain_sb", "Gain from secondary to base"),
+        Metric("gain_pb", "Gain from primary to base"),
+        Metric("gain_ps", "Gain from primary to secondary"),
+        Metric("primary_rate", "Primary's rate", "nats per channel use", "higher"),
+    )
+}
 
 
 class Links(NamedTuple):
@@ -38,19 +57,10 @@ def scale_gains(gains: np.ndarray) -> np.ndarray:
 
 class EHSRTask(Task[EHSRConfig]):
     config_class = EHSRConfig
-    info_keys = (
-        "rate",
-        "time_share",
-        "tx_power_w",
-        "surplus_j",
-        "harvested_j",
-        "consumed_j",
-        "battery_j",
-        "gain_sb",
-        "gain_pb",
-        "gain_ps",
-        "primary_rate",
-    )
+    metrics = METRICS
+    info_keys = tuple(METRICS)
+    objective = METRICS["rate"]
+    agent_arguments = ("action_mode", "action_scale", "observe_time", "report_delay", "report_loss")
 
     def __init__(self, config: EHSRConfig) -> None:
         super().__init__(config)

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from gym_ehsr.config import EHSRConfig
-from radio_common.dataset import Dataset, Layout
-from radio_common.table import read_table, words
-from radio_common.units import from_db
+from radio_gym.data.dataset import Dataset, Layout
+from radio_gym.data.table import read_table, words
+from radio_gym.phy.units import from_db
 
 _LINKS = ("sb", "pb", "ps")
 

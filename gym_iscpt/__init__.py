@@ -1,7 +1,7 @@
 """Integrated sensing, communication and power transfer. Importing this package registers its envs."""
 
 from gym_iscpt.config import scaled_thresholds
-from radio_common.env import register_variants
+from radio_gym.env import register_variants
 
 __all__ = ["scaled_thresholds"]
 

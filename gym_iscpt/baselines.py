@@ -1,6 +1,6 @@
-"""The solvers and baselines as policies. Each follows ``radio_common.task.Baseline``."""
+"""The solvers and baselines as policies. Each follows ``radio_gym.task.Baseline``."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from gym_iscpt import solvers
 from gym_iscpt.config import ISCPTConfig
-from gym_iscpt.task import ISCPTEpisodes
-from radio_common import streams
+from gym_iscpt.task import ISCPTEpisodes, ISCPTTask
+from radio_gym import Reference, streams
+from radio_gym.arrays import SINGLE
 
 
 class SolverPolicy:
@@ -50,6 +51,26 @@ class Random:
         return episodes.backend.load(actions)
 
 
+def _solver_slots(task: ISCPTTask, seed: int, name: str, replay: bool) -> np.ndarray:
+    episode = task.start(streams.as_keys([seed]), backend=SINGLE)
+    scene, slots = None, []
+    while not episode.done:
+        if episode.scene is not scene:
+            scene, solution = episode.scene, getattr(solvers, name)(episode.problem())
+            action = task.encode(solution.beams).astype(float)
+        info = dict(zip(task.info_keys, episode.play(action)[1], strict=True))
+        earned = (info["mean_rate"], info["feasible"]) if replay else (solution.mean_rate, 1.0)
+        slots.append(earned if solution.status == "solved" else (np.nan, np.nan))
+    return np.array(slots)
+
+
+def _solved(task: ISCPTTask, seeds: Sequence[int], name: str, replay: bool) -> np.ndarray:
+    digital = task.changed(action_mode="digital")
+    return np.stack([_solver_slots(digital, seed, name, replay) for seed in seeds], axis=1)
+
+
+REFERENCE = Reference("sdr-1", partial(_solved, name="sdr", replay=True))
+BOUNDS = {"upper_bound": Reference("upper_bound-1", partial(_solved, name="upper_bound", replay=False))}
 BASELINES: dict[str, Callable[[], Any]] = {
     "sdr": partial(SolverPolicy, solvers.sdr),
     "nominal_sdr": partial(SolverPolicy, partial(solvers.sdr, robust=False)),

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from gym_iscpt.physics import TINY, energy
-from radio_common.arrays import Array, as_complex, as_real, from_parts, namespace
+from radio_gym.arrays import Array, as_complex, as_real, from_parts, namespace
 
 LOGIT_SCALE = 4.0
 """Power logits span ±4, so that one of two devices can be given as little as 0.03%."""

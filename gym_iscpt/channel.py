@@ -7,9 +7,9 @@ import numpy as np
 
 from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.physics import steering
-from radio_common import streams
-from radio_common.fading import gauss_markov_step
-from radio_common.units import path_gain
+from radio_gym import streams
+from radio_gym.phy.fading import gauss_markov_step
+from radio_gym.phy.units import path_gain
 
 
 class Scene(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from radio_common.config import Decibels, EnvConfig, Positive, Share
-from radio_common.units import from_db, from_dbm
+from radio_gym.config import Decibels, EnvConfig, Positive, Share
+from radio_gym.phy.units import from_db, from_dbm
 
 MAX_ANTENNAS = 8192
 MAX_DEVICES = 256

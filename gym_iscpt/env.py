@@ -6,8 +6,8 @@ import numpy as np
 
 from gym_iscpt.physics import Figures
 from gym_iscpt.task import ISCPTTask, Problem
-from radio_common.env import RadioEnv, TaskHolder
-from radio_common.vector import RadioVectorEnv
+from radio_gym.env import RadioEnv, TaskHolder
+from radio_gym.vector import RadioVectorEnv
 
 
 class _ISCPT(TaskHolder):

@@ -7,9 +7,9 @@ import numpy as np
 from gym_iscpt.channel import Scene
 from gym_iscpt.config import MAX_ANTENNAS, MAX_DEVICES, ISCPTConfig
 from gym_iscpt.physics import energy
-from radio_common import streams
-from radio_common.dataset import Dataset, Layout
-from radio_common.units import path_gain
+from radio_gym import streams
+from radio_gym.data.dataset import Dataset, Layout
+from radio_gym.phy.units import path_gain
 
 _LARGEST_USUAL_ARRAY = 256
 _LARGEST_USUAL_GAIN = 1e-3

@@ -7,7 +7,7 @@ import numpy as np
 from gym_iscpt.beams import Geometry
 from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.physics import TINY, System, energy
-from radio_common.arrays import Array, as_complex, as_real
+from radio_gym.arrays import Array, as_complex, as_real
 
 _GAIN_BOUND = 12.0
 

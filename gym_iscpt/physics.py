@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_iscpt.config import ISCPTConfig
-from radio_common.arrays import Array, namespace
-from radio_common.harvesters import Harvester
-from radio_common.units import from_db, from_dbm, path_gain
+from radio_gym.arrays import Array, namespace
+from radio_gym.phy.harvesters import Harvester
+from radio_gym.phy.units import from_db, from_dbm, path_gain
 
 TOLERANCE = 1e-3
 """The relative shortfall up to which a constraint counts as met."""

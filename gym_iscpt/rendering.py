@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from gym_iscpt import physics
 from gym_iscpt.task import ISCPTEpisodes
-from radio_common.plotting import new_frame, to_rgb
+from radio_gym.plotting import new_frame, to_rgb
 
 _FLOOR_DB = -30
 

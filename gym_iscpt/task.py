@@ -1,24 +1,43 @@
 """The ISCPT decision process: what is observed, what an action means, and what it earns."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from gym_iscpt import beams as beam_math
 from gym_iscpt import physics
 from gym_iscpt.channel import Channel
-from gym_iscpt.config import ISCPTConfig
+from gym_iscpt.config import ISCPTConfig, scaled_thresholds
 from gym_iscpt.measured import MeasuredChannel
 from gym_iscpt.observation import CompactObservation, FullObservation
-from radio_common import streams
-from radio_common.arrays import Array, Backend, namespace
-from radio_common.task import Episodes, Task
+from radio_gym import streams
+from radio_gym.arrays import Array, Backend, namespace
+from radio_gym.metrics import Metric
+from radio_gym.task import Episodes, Task
 
 _ERRORS_AT_ONCE = 6400
 """Small batches draw the errors of many slots in one call, up to this many numbers."""
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("mean_rate", "Rate", "bit/s/Hz a device", "higher"),
+        Metric("sum_rate", "Sum rate", "bit/s/Hz", "higher", earned=True),
+        Metric("min_sinr_db", "Lowest SINR", "dB", "higher"),
+        Metric("min_harvest_w", "Lowest harvest", "W", "higher"),
+        Metric("angle_rmse_deg", "√CRB of the angle", "degrees", "lower"),
+        Metric("tx_power_w", "Transmit power", "W"),
+        Metric("sinr_violation", "SINR violation", better="lower"),
+        Metric("harvest_violation", "Harvest violation", better="lower"),
+        Metric("sensing_violation", "Sensing violation", better="lower"),
+        Metric("cost", "Sum of violations", better="lower"),
+        Metric("feasible", "Feasible slots", better="higher"),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -43,19 +62,10 @@ class Problem:
 class ISCPTTask(Task[ISCPTConfig]):
     config_class = ISCPTConfig
     telling_slots = 1
-    info_keys = (
-        "mean_rate",
-        "sum_rate",
-        "min_sinr_db",
-        "min_harvest_w",
-        "angle_rmse_deg",
-        "tx_power_w",
-        "sinr_violation",
-        "harvest_violation",
-        "sensing_violation",
-        "cost",
-        "feasible",
-    )
+    metrics = METRICS
+    info_keys = tuple(METRICS)
+    objective = METRICS["mean_rate"]
+    agent_arguments = ("action_mode", "sinr_penalty", "harvest_penalty", "sensing_penalty")
 
     def __init__(self, config: ISCPTConfig) -> None:
         self.channel: Any = Channel(config) if config.channels is None else MeasuredChannel(config)
@@ -71,6 +81,16 @@ class ISCPTTask(Task[ISCPTConfig]):
 
     def _start(self, keys: np.ndarray, channel_keys: np.ndarray, backend: Backend) -> "ISCPTEpisodes":
         return ISCPTEpisodes(self, keys, channel_keys, backend)
+
+    def each_constraint_alone(self) -> dict[str, Self]:
+        none = dict.fromkeys(("min_sinr_db", "min_harvest_w", "max_angle_rmse_deg"))
+        limits = {name: getattr(self.config, name) for name in none}
+        return {f"{k}={v:g}": self.changed(**none | {k: v}) for k, v in limits.items() if v is not None}
+
+    @classmethod
+    def scaled_thresholds(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        sizes = ("max_power_dbm", "num_antennas", "num_devices")
+        return scaled_thresholds(**{name: arguments[name] for name in sizes if name in arguments})
 
     def encode(self, beams: np.ndarray) -> np.ndarray:
         """The action that gives these beams."""

@@ -2,6 +2,7 @@
 
 import gym_ehsr  # noqa: F401
 import gym_iscpt  # noqa: F401
+from radio_bench.vec_env import BatchedVecEnv, make_batched_env
 from sb3_ext.apg.apg import APG
 from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
 from sb3_ext.apg.protocol import DifferentiableEnv, DifferentiableEpisodes
@@ -14,7 +15,6 @@ from sb3_ext.bench.results import Result
 from sb3_ext.bench.rollout import AgentError
 from sb3_ext.bench.runs import Run
 from sb3_ext.bench.sweeps import sweep
-from sb3_ext.common.vec_env import BatchedVecEnv, make_batched_env
 from sb3_ext.lamddpg.lamddpg import LAMDDPG
 from sb3_ext.lamddpg.policies import LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
 

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from gym_iscpt import physics
 from gym_iscpt.beams import unit
 from gym_iscpt.task import Problem
-from radio_common.harvesters import Linear
+from radio_gym.phy.harvesters import Linear
 
 # The share of slots that a robust design may lose to each cause. They add up to 5%.
 HARVEST_OUTAGE = 0.035

@@ -11,7 +11,7 @@ from gym_iscpt.solvers.design import Design
 from gym_iscpt.solvers.lagrangian import Lagrangian
 from gym_iscpt.solvers.solution import Solution, conclude, full_power
 from gym_iscpt.task import Problem
-from radio_common.arrays import as_complex, as_real
+from radio_gym.arrays import as_complex, as_real
 
 _ROUNDS = 20
 PROVEN_GAP = 0.01

@@ -9,7 +9,7 @@ import torch as th
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecMonitor
 
-from sb3_ext.common.vec_env import BatchedVecEnv
+from radio_bench.vec_env import BatchedVecEnv
 
 _ONLY_WATCHING = (
     Monitor,

@@ -14,7 +14,7 @@ from gym_iscpt import physics
 from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.observation import FullObservation
 from gym_iscpt.physics import TINY, energy
-from radio_common.arrays import Array, like, namespace
+from radio_gym.arrays import Array, like, namespace
 
 Network = Callable[[Array], Array]
 """From (batch, devices, features) to a plan: (batch, devices, PLAN_SIZE)."""

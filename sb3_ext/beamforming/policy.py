@@ -10,7 +10,7 @@ from torch import nn
 
 from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.physics import System
-from radio_common.arrays import Array, namespace
+from radio_gym.arrays import Array, namespace
 from sb3_ext.apg.policies import GradientPolicy
 from sb3_ext.beamforming import composer
 

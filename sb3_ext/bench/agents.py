@@ -11,8 +11,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from radio_common.settings import unknown_name
-from radio_common.task import Task
+from radio_gym.settings import unknown_name
+from radio_gym.task import Task
 from sb3_ext.bench.suites import Suite
 
 Act = Callable[[np.ndarray, Any, np.ndarray], tuple[Any, Any]]

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from radio_common.task import Task
+from radio_gym.task import Task
 from sb3_ext.bench.agents import as_player
 from sb3_ext.bench.results import Result
 from sb3_ext.bench.rollout import Record, Stage, wrap

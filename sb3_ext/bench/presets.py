@@ -18,10 +18,11 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from torch import nn
 
-from radio_common.settings import Settings, unknown_name
+from radio_bench.vec_env import make_batched_env
+from radio_gym.registry import installed_suites
+from radio_gym.settings import Settings, unknown_name
 from sb3_ext.apg.apg import APG
 from sb3_ext.bench.suites import make_task, plain_id
-from sb3_ext.common.vec_env import make_batched_env
 from sb3_ext.lamddpg.lamddpg import LAMDDPG
 
 ALGORITHMS: dict[str, type[BaseAlgorithm]] = {
@@ -77,8 +78,9 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 @cache
 def _presets() -> dict[str, dict[str, Any]]:
     presets: dict[str, dict[str, Any]] = {}
-    for name, table in tomllib.loads(files("sb3_ext.bench").joinpath("presets.toml").read_text("utf-8")).items():
-        presets[name] = merged(presets.get(table.pop("base", ""), {}), table)
+    for suite in installed_suites():
+        for name, table in tomllib.loads(files(suite).joinpath("presets.toml").read_text("utf-8")).items():
+            presets[name] = merged(presets.get(table.pop("base", ""), {}), table)
     return presets
 
 

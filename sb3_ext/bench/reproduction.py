@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from radio_common.settings import unknown_name
+from radio_gym.settings import unknown_name
 from sb3_ext.bench.presets import merged
 from sb3_ext.bench.study import Cell, Study, cells_of
 from sb3_ext.bench.sweeps import SweepOutcome, run_cells

@@ -12,8 +12,8 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from gym_iscpt import scaled_thresholds
-from radio_common.files import file_hash
-from radio_common.settings import Settings, unknown_name
+from radio_gym.data.files import file_hash
+from radio_gym.settings import Settings, unknown_name
 from sb3_ext.bench.agents import baseline_names, is_factory
 from sb3_ext.bench.presets import ALGORITHMS, RunConfig, is_learner, merged, preset_names, run_config
 from sb3_ext.bench.storage import digest

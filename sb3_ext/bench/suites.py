@@ -11,11 +11,11 @@ import numpy as np
 
 from gym_ehsr.task import EHSRTask
 from gym_iscpt.task import ISCPTTask
-from radio_common import streams
-from radio_common.arrays import SINGLE
-from radio_common.constant import best_constant
-from radio_common.settings import unknown_name
-from radio_common.task import Baseline, Task
+from radio_gym import streams
+from radio_gym.arrays import SINGLE
+from radio_gym.constant import best_constant
+from radio_gym.settings import unknown_name
+from radio_gym.task import Baseline, Task
 from sb3_ext.bench.cache import Cache
 
 
@@ -81,11 +81,7 @@ class Suite:
     def best_constant(self, task: Task[Any]) -> np.ndarray:
         task = task.changed(split="validation")
 
-        def merit(info: Mapping[str, np.ndarray]) -> np.ndarray:
-            rate, feasible = self.rate_and_feasible(info)
-            return rate * (feasible + 1e-3)  # where nothing is feasible, rate still leads the way
-
-        return self._cache("constant-1", task.config.fingerprint()).get("action", lambda: best_constant(task, merit))
+        return self._cache("constant-1", task.config.fingerprint()).get("action", lambda: best_constant(task))
 
     @property
     def baselines(self) -> Mapping[str, Callable[[], Baseline]]:

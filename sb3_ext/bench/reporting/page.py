@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib as mpl
 import pandas as pd
 
-from radio_common.settings import unknown_name
+from radio_gym.settings import unknown_name
 from sb3_ext.bench.reporting import figures, shown, tables, text
 from sb3_ext.bench.reporting.gather import gather
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from radio_common.arrays import Array, like, namespace
+from radio_gym.arrays import Array, like, namespace
 
 Harvester: TypeAlias = Callable[[Array], Array]
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from radio_common import streams
-from radio_common.arrays import SINGLE, Backend
-from radio_common.task import Episodes, Task
+from radio_gym import streams
+from radio_gym.arrays import SINGLE, Backend
+from radio_gym.task import Episodes, Task
 
 if TYPE_CHECKING:
     import torch

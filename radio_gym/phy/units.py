@@ -1,6 +1,6 @@
 """Decibels and path loss."""
 
-from radio_common.arrays import Array
+from radio_gym.arrays import Array
 
 
 def from_db(db: Array) -> Array:

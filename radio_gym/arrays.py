@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import array_api_compat
 import numpy as np
 
-from radio_common import scalar
+from radio_gym import scalar
 
 Array: TypeAlias = Any
 """A float, a NumPy array or a torch tensor."""

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from pydantic import Field, field_validator
 
-from radio_common.curve_file import read_curve
-from radio_common.files import file_hash
-from radio_common.harvesters import Harvester, Linear, Logistic, Saturating
-from radio_common.settings import Settings
+from radio_gym.data.curve_file import read_curve
+from radio_gym.data.files import file_hash
+from radio_gym.phy.harvesters import Harvester, Linear, Logistic, Saturating
+from radio_gym.settings import Settings
 
 MAX_HORIZON = 1_000_000
 HARVESTER_NAMES = ("linear", "saturating", "logistic")

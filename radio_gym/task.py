@@ -1,14 +1,15 @@
 """What a suite provides so that the single env, the vector env and gradient training can play it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from radio_common import streams
-from radio_common.arrays import BATCH, Array, Backend
-from radio_common.config import MAX_HORIZON, EnvConfig
+from radio_gym import streams
+from radio_gym.arrays import BATCH, Array, Backend
+from radio_gym.config import MAX_HORIZON, EnvConfig
+from radio_gym.metrics import Metric
 
 MAX_BATCH_NUMBERS = 500_000_000
 
@@ -42,6 +43,11 @@ class Task(ABC, Generic[ConfigT]):
 
     config_class: ClassVar[type[Any]]
     info_keys: ClassVar[tuple[str, ...]]
+    metrics: Mapping[str, Metric]
+    """Every key of ``info``."""
+    objective: Metric
+    agent_arguments: ClassVar[tuple[str, ...]] = ()
+    """The arguments that change neither the draws nor the reference: what an agent sees, and how it acts."""
 
     observation_bounds: tuple[np.ndarray, np.ndarray]
     action_size: int
@@ -58,6 +64,15 @@ class Task(ABC, Generic[ConfigT]):
         """The same task with some other arguments."""
         kept = {name: getattr(self.config, name) for name in self.config.model_fields_set}
         return type(self)(self.config_class.parse(kept | arguments))
+
+    def each_constraint_alone(self) -> dict[str, Self]:
+        """For each constraint, described with its threshold, the same task with no other constraint."""
+        return {}
+
+    @classmethod
+    def scaled_thresholds(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Thresholds that are as hard at these arguments as the defaults are at theirs, for a study that asks."""
+        raise ValueError(f"{cls.__name__} does not say how its thresholds scale: give each of them in the study")
 
     @abstractmethod
     def _start(self, keys: np.ndarray, channel_keys: np.ndarray, backend: Backend) -> Episodes: ...

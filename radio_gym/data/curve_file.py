@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from radio_common.harvesters import Measured
-from radio_common.table import Table, read_table, words
-from radio_common.units import from_db
+from radio_gym.data.table import Table, read_table, words
+from radio_gym.phy.harvesters import Measured
+from radio_gym.phy.units import from_db
 
 _WATTS = {"w": 1.0, "mw": 1e-3, "uw": 1e-6, "nw": 1e-9, "pw": 1e-12}
 _DECIBEL_WATTS = {"dbw": 1.0, "dbm": 1e-3}

@@ -49,7 +49,7 @@ def test_equals_a_loop_written_by_hand():
 
 
 def test_every_form_of_an_agent_meets_the_same_channels(monkeypatch, repository):
-    monkeypatch.syspath_prepend(repository / "tests")
+    monkeypatch.syspath_prepend(repository / "tests/radio_bench")
     plain = rates(by_gain, "EHSR-v0", SHORT, episodes=4)
     assert rates(by_gain, "EHSR-v0", SHORT, episodes=4, batched=True) == pytest.approx(plain)
     assert rates("test_evaluate:make_agent", "EHSR-v0", SHORT, episodes=4) == plain

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from radio_common import streams
-from radio_common.array_file import ARRAY_SUFFIXES, read_array
-from radio_common.config import EnvConfig
-from radio_common.files import file_version
+from radio_gym import streams
+from radio_gym.config import EnvConfig
+from radio_gym.data.array_file import ARRAY_SUFFIXES, read_array
+from radio_gym.data.files import file_version
 
 _SCAN_BYTES = 8_000_000
 _HELD_OUT = 5

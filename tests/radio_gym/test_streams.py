@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from radio_common import streams
+from radio_gym import streams
 
 KEYS = streams.branch(streams.as_keys(range(4000)), "test")
 

@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from radio_common import streams
-from radio_common.env import RENDER_METADATA, TaskHolder, checked_action
-from radio_common.task import Episodes
+from radio_gym import streams
+from radio_gym.env import RENDER_METADATA, TaskHolder, checked_action
+from radio_gym.task import Episodes
 
 MAX_ENVS = 1_000_000
 

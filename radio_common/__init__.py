@@ -1,1 +1,0 @@
-"""What both suites need. Internal: nothing here is a public name."""

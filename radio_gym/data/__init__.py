@@ -1,0 +1,1 @@
+"""Readers for measured channels, traces and harvester curves."""
