@@ -4,9 +4,7 @@ Beam k is T_k·x_k, and x_k·x_kᴴ is relaxed to a positive semidefinite matrix
 Every quantity is then linear in these matrices, so one parameter matrix carries the whole channel.
 """
 
-import contextlib
 import threading
-import warnings
 from functools import lru_cache
 
 import cvxpy as cp
@@ -14,9 +12,9 @@ import numpy as np
 
 from gym_iscpt.physics import energy
 from gym_iscpt.solvers.design import Design
+from radio_gym import convex
 
 MAX_UNKNOWNS = 60_000
-_STEP_FRACTIONS = (0.99, 0.8)
 
 
 def check_size(devices: int, size: int) -> None:
@@ -143,8 +141,4 @@ class Relaxation:
         )
         programme.offsets.value = 1 / self._strengths
         programme.floors.value = self._floors
-        for fraction in _STEP_FRACTIONS:
-            with warnings.catch_warnings(action="ignore"), contextlib.suppress(cp.SolverError):
-                problem.solve(cp.CLARABEL, warm_start=False, max_step_fraction=fraction, max_threads=1)
-                return problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
-        return False
+        return next(convex.attempts(problem), None) is not None

@@ -1,0 +1,49 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import play
+from scipy.optimize import brentq
+
+import gym_ehsr
+from gym_ehsr import physics, planner
+from gym_ehsr.baselines import Optimum
+from radio_gym.references import reference_for
+
+FAR = {"secondary_position_m": (100, 100), "initial_charge": 0}
+
+
+def any_scale(seed):
+    rng = np.random.default_rng(seed)
+    return {
+        "num_primaries": int(rng.integers(1, 12)),
+        "fading": ["slot", "episode"][seed % 2],
+        "horizon": int(rng.choice([2, 10, 30])),
+        "max_power_w": 10 ** rng.uniform(-8, 1),
+        "battery_capacity_j": 10 ** rng.uniform(-9, 2),
+        "initial_charge": float(rng.choice([0, 1e-4, 0.4, 1])),
+        "slot_s": 10 ** rng.uniform(-3, 1),
+        "secondary_position_m": tuple(10 ** rng.uniform(0, 3, 2)),
+        "primary_power_dbm": rng.uniform(-10, 50),
+        "noise_dbm_per_hz": rng.uniform(-200, -120),
+    }
+
+
+@pytest.mark.parametrize("arguments", [FAR, *map(any_scale, range(24))])
+def test_the_reference_is_what_its_replay_earns_at_any_scale(arguments):
+    env = gym.make("EHSR-v0", **arguments).unwrapped
+    reference = reference_for(env.task).play(env.task, [0])[..., 0].mean()
+    assert reference > 0
+    for mode, rounding in (("surplus", 0), ("direct", 1e-15)):  # the direct action resolves 1e-16 of the peak power
+        rates = play(gym.make("EHSR-v0", action_mode=mode, **arguments), Optimum().act)["rate"]
+        assert rates.mean() == pytest.approx(reference, rel=1e-4, abs=rounding)
+    assert gym_ehsr.optimum(env.reset(seed=0) and env).mean_rate == pytest.approx(reference, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("scale", [1e-14, 1e-9, 1e-3, 0.05, 0.2, 1e3, 1e9])
+def test_without_harvest_the_optimum_is_water_filling(scale):
+    gains = scale * (1 + min(scale, 1) * np.random.default_rng(0).random(20))
+    floors = 1 / gains - 1 / gains.max()
+    level = brentq(lambda level: (level - floors).clip(0).sum() - 1, 0, 2)
+    expected = np.log1p(gains * (level - floors).clip(0)).mean()
+    found = planner.plan(planner.Forecast(physics.Device(1.0, 5.0, 1.0), 1.0, gains, np.zeros(20)))
+    assert found.mean_rate == pytest.approx(expected, rel=1e-6, abs=0)
