@@ -29,7 +29,7 @@ for method, axes in zip(methods, figure.subplots(3, 2).flat, strict=True):
         f"{method.__name__:<16}{solution.status:<10}{info['mean_rate']:>6.2f}{info['min_sinr_db']:>13.1f}"
         f"{1e6 * info['min_harvest_w']:>16.2f}{info['angle_rmse_deg']:>8.3f}"
     )
-    draw_pattern(axes, solution.beams, env.episode.scene.device_angles[0], problem.target_angle)
+    draw_pattern(axes, solution.beams, env.episode.scene.device_angles, problem.target_angle)
     axes.set_title(f"{method.__name__}: {info['mean_rate']:.2f} bit/s/Hz, {solution.status}")
 print(f"{'upper_bound':<26}{solvers.upper_bound(problem).mean_rate:>6.2f}")
 

@@ -2,32 +2,28 @@
 
 from typing import TYPE_CHECKING, Any
 
-from radio_gym.env import register_variants
+from gym_ehsr.task import EHSRTask
+from radio_gym import register
 
 if TYPE_CHECKING:
     from gym_ehsr.planner import Plan
 
-__all__ = ["optimum"]
+__all__ = ["EHSRTask", "optimum"]
 
-register_variants(
-    "gym_ehsr.env",
-    "EHSREnv",
-    "EHSRVectorEnv",
-    {
-        "EHSR-v0": {},
-        "EHSRDeadline-v0": {"num_primaries": 10, "observe_time": True, "action_scale": "log"},
-        "EHSRBlind-v0": {
-            "num_primaries": 4,
-            "report_delay": 1,
-            "report_loss": 0.5,
-            "initial_charge": 0.0,
-            # The closed-form allocation needs the slot's channel, which this device does not have.
-            "action_mode": "direct",
-            # A device that lives on its harvest alone is built to that scale.
-            "max_power_w": 2e-4,
-            "battery_capacity_j": 1e-3,
-        },
-    },
+register("EHSR-v0", EHSRTask)
+register("EHSRDeadline-v0", EHSRTask, num_primaries=10, observe_time=True, action_scale="log")
+register(
+    "EHSRBlind-v0",
+    EHSRTask,
+    num_primaries=4,
+    report_delay=1,
+    report_loss=0.5,
+    initial_charge=0.0,
+    # The closed-form allocation needs the slot's channel, which this device does not have.
+    action_mode="direct",
+    # A device that lives on its harvest alone is built to that scale.
+    max_power_w=2e-4,
+    battery_capacity_j=1e-3,
 )
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from radio_gym.config import MAX_HORIZON, Decibels, EnvConfig, Positive, Share
+from radio_gym.config import MAX_HORIZON, DataConfig, Decibels, HarvesterConfig, Positive, Share
 from radio_gym.phy.units import from_dbm
 
 MAX_PRIMARIES = 10_000
@@ -13,50 +13,67 @@ Coordinate: TypeAlias = Annotated[float, Field(ge=-1e8, le=1e8)]
 Position: TypeAlias = tuple[Coordinate, Coordinate]
 
 
-class EHSRConfig(EnvConfig):
-    num_primaries: int = Field(2, ge=1, le=MAX_PRIMARIES)
-    primary_positions_m: tuple[Position, ...] | None = Field(None, min_length=1, max_length=MAX_PRIMARIES)
-    secondary_position_m: Position = (1.0, 1.0)
-    primary_power_dbm: Decibels = 30.0
-    max_power_w: Positive = 0.1
-    battery_capacity_j: Positive = 0.1
-    initial_charge: Share = 1.0
-    slot_s: Positive = 1.0
-    noise_dbm_per_hz: Decibels = -170.0
-    bandwidth_hz: Positive = 1e6
-    reference_loss_db: Decibels = 31.7
-    harvester: Any = "saturating"
-    fading: Literal["episode", "fixed", "slot", "none"] = "episode"
-    correlation: Share = 0.9
-    action_mode: Literal["surplus", "direct"] = "surplus"
-    action_scale: Literal["linear", "log"] = "linear"
-    observe_time: bool = False
-    report_delay: int = Field(0, ge=0, le=MAX_HORIZON)
-    report_loss: Share = 0.0
+class EHSRConfig(DataConfig, HarvesterConfig):
+    """The arguments of :class:`gym_ehsr.task.EHSRTask`."""
+
+    horizon: int = Field(100, description="Slots an episode")
+    harvester: Any = Field("saturating", description=HarvesterConfig.model_fields["harvester"].description)
+    num_primaries: int = Field(2, ge=1, le=MAX_PRIMARIES, description="Evenly spaced from (0, 1) to (0, 1000) m")
+    primary_positions_m: tuple[Position, ...] | None = Field(
+        None, min_length=1, max_length=MAX_PRIMARIES, description="(x, y) pairs, which replace those"
+    )
+    secondary_position_m: Position = Field((1.0, 1.0), description="The base station is at the origin")
+    primary_power_dbm: Decibels = Field(30.0, description="P")
+    max_power_w: Positive = Field(0.1, description="P_max, the secondary's highest power")
+    battery_capacity_j: Positive = Field(0.1, description="E_max")
+    initial_charge: Share = Field(1.0, description="The share of E_max at reset")
+    slot_s: Positive = Field(1.0, description="T, the length of a slot")
+    noise_dbm_per_hz: Decibels = Field(-170.0, description="At the base station")
+    bandwidth_hz: Positive = Field(1e6, description="Over which the noise is taken")
+    reference_loss_db: Decibels = Field(31.7, description="The path loss at 1 m")
+    path_loss_exponent: float = Field(3.0, ge=0, le=10, description="Of every link")
+    fading: Literal["episode", "fixed", "slot", "none"] = Field(
+        "episode", description="Drawn each 'episode', changing each 'slot', 'fixed' for ever, or 'none'"
+    )
+    correlation: Share = Field(0.9, description="From slot to slot, with fading='slot'")
+    channel_model: Any = Field(None, description="An object of a subclass of gym_ehsr.channel.RayleighChannel")
+    action_mode: Literal["surplus", "direct"] = Field("surplus", description="'surplus' or 'direct'")
+    action_scale: Literal["linear", "log"] = Field("linear", description="Of the surplus action: 'linear' or 'log'")
+    action_map: Any = Field(None, description="A gym_ehsr.actions.ActionMap, in place of action_mode's")
+    observe_time: bool = Field(False, description="Show the share of the episode left, and terminate at its end")
+    report_delay: int = Field(0, ge=0, le=MAX_HORIZON, description="The observed gains are this many slots old")
+    report_loss: Share = Field(0.0, description="The chance that a report of the gains is lost")
 
     @model_validator(mode="after")
     def _check_fading(self) -> Self:
         if self.channels is not None and self.fading != "episode":
             raise ValueError(f"fading={self.fading!r} is for the channel model, and channels replaces that")
+        if self.channels is not None and self.channel_model is not None:
+            raise ValueError("Give channels or channel_model, not both")
         return self
 
     @property
     def blind(self) -> bool:
+        """Whether reports of the gains are late or lost."""
         return bool(self.report_delay or self.report_loss)
 
     @property
     def primaries_m(self) -> tuple[Position, ...]:
+        """Where the primaries are, in the order of their slots."""
         spacing = 999 / max(self.num_primaries - 1, 1)
         return self.primary_positions_m or tuple((0.0, 1 + m * spacing) for m in range(self.num_primaries))
 
     @property
     def primary_power_w(self) -> float:
+        """P, in watts."""
         return from_dbm(self.primary_power_dbm)
 
     @property
     def noise_w(self) -> float:
+        """The noise power over the whole band."""
         return from_dbm(self.noise_dbm_per_hz) * self.bandwidth_hz
 
     @property
     def seen_channels(self) -> bool:
+        """Whether every split has the same channels."""
         return self.fading in ("fixed", "none")

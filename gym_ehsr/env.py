@@ -1,24 +1,11 @@
 """The EHSR envs for ``gym.make`` and ``gym.make_vec``."""
 
-from typing import Any
-
-import numpy as np
-
 from gym_ehsr.task import EHSRTask
-from radio_gym.env import ZERO, RadioEnv, TaskHolder
+from radio_gym.env import RadioEnv
 from radio_gym.vector import RadioVectorEnv
 
 
-class _EHSR(TaskHolder):
-    task_class = EHSRTask
-
-    def _draw(self, episodes: Any, row: int | None, info: dict[str, Any]) -> np.ndarray:
-        from gym_ehsr.rendering import draw  # matplotlib loads only when it is needed
-
-        return draw(self.config, episodes.slot, info)
-
-
-class EHSREnv(_EHSR, RadioEnv):
+class EHSREnv(RadioEnv):
     """A battery-powered device shares the uplink slots of primary devices, and harvests from them.
 
     In each slot it transmits for a share β of the time at power p, and harvests for the rest.
@@ -42,37 +29,12 @@ class EHSREnv(_EHSR, RadioEnv):
     ## Reward
 
     The rate β·ln(1 + SINR), in nats per channel use. An episode lasts `horizon` slots.
-
-    ## Arguments
-
-    The fields of `gym_ehsr.config.EHSRConfig`; `docs/ehsr.md` explains each.
     """
 
-    def _checked(self, action: Any) -> Any:
-        # NumPy's reductions would take longer than the slot itself.
-        if type(action) is np.ndarray and action.shape == self._action_shape and action.dtype.kind == "f":
-            values = action.tolist()
-            if -1 <= values[0] <= 1 and -1 <= values[-1] <= 1:
-                return values
-        return super()._checked(action).tolist()
-
-    def _info(self) -> dict[str, Any]:
-        # A literal takes half the time of the general loop, which would be a quarter of a step.
-        rate, share, power_w, surplus_j, harvested_j, consumed_j, battery_j, sb, pb, ps, primary = self._figures
-        return {
-            "rate": ZERO + rate,
-            "time_share": ZERO + share,
-            "tx_power_w": ZERO + power_w,
-            "surplus_j": ZERO + surplus_j,
-            "harvested_j": ZERO + harvested_j,
-            "consumed_j": ZERO + consumed_j,
-            "battery_j": ZERO + battery_j,
-            "gain_sb": sb,
-            "gain_pb": pb,
-            "gain_ps": ps,
-            "primary_rate": primary,
-        }
+    task_class = EHSRTask
 
 
-class EHSRVectorEnv(_EHSR, RadioVectorEnv):
+class EHSRVectorEnv(RadioVectorEnv):
     """A batch of :class:`EHSREnv`."""
+
+    task_class = EHSRTask

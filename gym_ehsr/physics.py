@@ -32,6 +32,11 @@ def sinr_per_watt(gain_sb: Array, gain_pb: Array, primary_power_w: float, noise_
     return gain_sb / (noise_w + primary_power_w * gain_pb)
 
 
+def primary_rate(gain_pb: np.ndarray, primary_power_w: float, noise_w: float) -> np.ndarray:
+    """ln(1 + P·gain_pb/noise), in nats: the secondary has been decoded and cancelled."""
+    return np.log1p(primary_power_w / noise_w * gain_pb)
+
+
 def best_power(harvest_w: np.ndarray, sinr_per_w: np.ndarray) -> np.ndarray:
     """p* = (exp(1 + W₀((h·g − 1)/e)) − 1) / g: the best power when only the surplus is fixed.
 
@@ -82,6 +87,13 @@ def allocate(
 def affordable_share(device: Device, battery_j: Array, share: Array, power_w: Array) -> Array:
     """β cut so that β·T·p ≤ E."""
     return namespace(battery_j).minimum(share, (battery_j + TINY) / (device.slot_s * power_w + TINY))
+
+
+def within_limits(device: Device, battery_j: Array, share: Array, power_w: Array) -> tuple[Array, Array]:
+    """Any β and p, cut to 0 ≤ p ≤ P_max, 0 ≤ β ≤ 1 and β·T·p ≤ E. Either may be one number for all episodes."""
+    xp, zero = namespace(battery_j), 0 * battery_j
+    power_w = xp.minimum(xp.maximum(zero + power_w, 0.0), device.max_power_w)
+    return affordable_share(device, battery_j, xp.minimum(xp.maximum(zero + share, 0.0), 1.0), power_w), power_w
 
 
 def settle(

@@ -12,8 +12,7 @@ import cvxpy as cp
 import numpy as np
 
 from gym_ehsr import physics
-from gym_ehsr.task import EHSREpisodes
-from radio_gym import convex
+from radio_gym import Episodes, convex
 
 _LOW_RATE = 0.1
 """In nats. Where no slot can earn more, an exponential cone cannot tell ln(1 + x) from 0 well enough."""
@@ -47,15 +46,15 @@ class Plan:
     """At the end of each slot."""
 
 
-def forecasts(episodes: EHSREpisodes) -> list[Forecast]:
+def forecasts(episodes: Episodes) -> list[Forecast]:
     """The forecast of each episode of a batch."""
-    task, links = episodes.task, episodes.links
+    task, links = episodes.task, episodes.task.schedule(episodes)
     slots = np.arange(episodes.horizon) % len(links.harvest_w)
     columns = zip(links.sinr_per_w.T, links.harvest_w.T, strict=True)
     return [Forecast(task.device, task.initial_battery_j, sinr[slots], harvest[slots]) for sinr, harvest in columns]
 
 
-def plan_episodes(episodes: EHSREpisodes) -> list[Plan]:
+def plan_episodes(episodes: Episodes) -> list[Plan]:
     """The best play of each episode of a batch, from its first slot."""
     return [plan(forecast) for forecast in forecasts(episodes)]
 

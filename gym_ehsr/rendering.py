@@ -10,6 +10,7 @@ from radio_gym.plotting import new_frame, to_rgb
 
 
 def draw(config: EHSRConfig, slots_played: int, info: dict[str, Any]) -> np.ndarray:
+    """The layout and three gauges, given the info of the last slot."""
     figure = new_frame()
     figure.suptitle(f"Slot {slots_played} of {config.horizon}")
     _draw_layout(figure.add_axes((0.09, 0.12, 0.36, 0.74)), config, slots_played)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from gym_ehsr.config import EHSRConfig
+from radio_gym import Random
 from radio_gym.data.dataset import Dataset, Layout
 from radio_gym.data.table import read_table, words
 from radio_gym.phy.units import from_db
@@ -45,7 +46,6 @@ class Traces:
     def __init__(self, config: EHSRConfig) -> None:
         self.config = config
         self.data = Dataset(config, LAYOUT)
-        self.period = config.horizon + 1
         shape = self.data.array.shape
         if not _three_links(shape):
             raise ValueError(f"channels must have 3 links (gain_sb, gain_pb, gain_ps), got {shape[-1]}")
@@ -71,16 +71,21 @@ class Traces:
                 "Choose 'db' if they are decibels, or a number to multiply them by (1 keeps them)"
             )
 
-    def draw(self, keys: np.ndarray) -> np.ndarray:
-        """Gains of shape (period, 3, episodes). The last slot is shown again in the final observation."""
+    def period(self, config: EHSRConfig) -> int:
+        """The last slot is shown again in the final observation."""
+        return config.horizon + 1
+
+    def draw(self, config: EHSRConfig, rng: Random) -> np.ndarray:
+        """Power gains (episodes, period, 3)."""
+        keys = rng.keys
         array, samples, horizon = self.data.array, self.data.samples, self.config.horizon
-        slots = np.minimum(np.arange(self.period), horizon - 1)
+        slots = np.minimum(np.arange(self.period(config)), horizon - 1)
         if array.ndim == 2:
             starts = (keys % np.uint64(len(samples) - horizon + 1)).astype(int)
             values = array[samples[starts[:, None] + slots]]
         else:
             values = array[samples[keys % np.uint64(len(samples))][:, None], slots]
         scale = self.config.channel_scale
-        values = np.asarray(values, np.result_type(values, float)).transpose(1, 2, 0)
+        values = np.asarray(values, np.result_type(values, float))
         values = from_db(values) if isinstance(scale, str) else values * (scale or 1)
         return abs(values) ** 2 if np.iscomplexobj(values) else values

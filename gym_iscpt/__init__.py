@@ -1,17 +1,11 @@
 """Integrated sensing, communication and power transfer. Importing this package registers its envs."""
 
 from gym_iscpt.config import scaled_thresholds
-from radio_gym.env import register_variants
+from gym_iscpt.task import ISCPTTask
+from radio_gym import register
 
-__all__ = ["scaled_thresholds"]
+__all__ = ["ISCPTTask", "scaled_thresholds"]
 
-register_variants(
-    "gym_iscpt.env",
-    "ISCPTEnv",
-    "ISCPTVectorEnv",
-    {
-        "ISCPT-v0": {},
-        "ISCPTDigital-v0": {"action_mode": "digital"},
-        "ISCPTStructured-v0": {"action_mode": "structured"},
-    },
-)
+register("ISCPT-v0", ISCPTTask)
+register("ISCPTDigital-v0", ISCPTTask, action_mode="digital")
+register("ISCPTStructured-v0", ISCPTTask, action_mode="structured")

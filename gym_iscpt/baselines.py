@@ -8,8 +8,8 @@ import numpy as np
 
 from gym_iscpt import solvers
 from gym_iscpt.config import ISCPTConfig
-from gym_iscpt.task import ISCPTEpisodes, ISCPTTask
-from radio_gym import Reference, streams
+from gym_iscpt.task import ISCPTTask
+from radio_gym import Episodes, Reference, streams
 from radio_gym.arrays import SINGLE
 
 
@@ -26,11 +26,13 @@ class SolverPolicy:
     def env_kwargs(self, config: ISCPTConfig) -> dict[str, Any]:
         return {"action_mode": self._action_mode}
 
-    def act(self, episodes: ISCPTEpisodes) -> np.ndarray:
-        if episodes.scene is not self._scene:
-            beams = np.array([self.solver(episodes.problem(row)).beams for row in range(len(episodes.keys))])
+    def act(self, episodes: Episodes) -> np.ndarray:
+        if episodes.scene.channels is not self._scene:
+            beams = np.array(
+                [self.solver(episodes.task.problem(episodes, row)).beams for row in range(len(episodes.keys))]
+            )
             self._actions = episodes.backend.load(episodes.task.encode(beams))
-            self._scene = episodes.scene
+            self._scene = episodes.scene.channels
         return self._actions
 
 
@@ -42,12 +44,12 @@ class Random:
     def env_kwargs(self, config: ISCPTConfig) -> dict[str, Any]:
         return {"action_mode": "euler"}
 
-    def act(self, episodes: ISCPTEpisodes) -> np.ndarray:
-        if episodes.task.mode != "euler":
+    def act(self, episodes: Episodes) -> np.ndarray:
+        if episodes.task.config.action_mode != "euler":
             raise ValueError("Random needs an env with action_mode='euler'")
         keys = streams.branch(episodes.keys, "random policy")
         actions = 2 * streams.uniform(keys, episodes.task.action_size, block=episodes.slot) - 1
-        actions[:, -episodes.config.num_devices :] = 0
+        actions[:, -episodes.task.config.num_devices :] = 0
         return episodes.backend.load(actions)
 
 
@@ -55,8 +57,8 @@ def _solver_slots(task: ISCPTTask, seed: int, name: str, replay: bool) -> np.nda
     episode = task.start(streams.as_keys([seed]), backend=SINGLE)
     scene, slots = None, []
     while not episode.done:
-        if episode.scene is not scene:
-            scene, solution = episode.scene, getattr(solvers, name)(episode.problem())
+        if episode.scene.channels is not scene:
+            scene, solution = episode.scene.channels, getattr(solvers, name)(task.problem(episode))
             action = task.encode(solution.beams).astype(float)
         info = dict(zip(task.info_keys, episode.play(action)[1], strict=True))
         earned = (info["mean_rate"], info["feasible"]) if replay else (solution.mean_rate, 1.0)

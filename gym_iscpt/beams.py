@@ -7,17 +7,15 @@ import math
 
 import numpy as np
 
-from gym_iscpt.physics import TINY, energy
-from radio_gym.arrays import Array, as_complex, as_real, from_parts, namespace
+from radio_gym.arrays import Array, as_complex, flat, from_parts, namespace
+from radio_gym.phy.precoding import EXACT, TINY, Nulling, energy, unit, with_powers
 
 LOGIT_SCALE = 4.0
 """Power logits span ±4, so that one of two devices can be given as little as 0.03%."""
-EXACT = 1e-12
-"""A regularisation that leaves nulls perfect, yet survives two equal channels."""
-
-
-def unit(vectors: Array) -> Array:
-    return vectors * ((energy(vectors) + TINY) ** -0.5)[..., None]
+_OVERSHOOT = 1.7
+"""Half of a correction towards the nulls is lost to the constant modulus, so it is applied nearly twice over."""
+_SOFT_NULLS = 1e-4
+"""The regularisation of those nulls, which keeps corrections small when two channels are alike."""
 
 
 def softmax(logits: Array) -> Array:
@@ -30,30 +28,6 @@ def phases_of(values: Array) -> Array:
     """The nearest entries of modulus 1; 1 for a zero."""
     values = values + 1e-15
     return values * (1 / abs(values))
-
-
-def with_powers(directions: Array, powers: Array) -> Array:
-    return unit(directions) * (powers**0.5)[..., None]
-
-
-class Nulling:
-    """Removes from vectors what some channels would hear of them.
-
-    ``regularization`` (a number, or one a channel) softens a null: 0 is exact, 1 halves the amplitude.
-    """
-
-    def __init__(self, channels: Array, regularization: Array = EXACT) -> None:
-        xp = namespace(channels)
-        self.channels = unit(channels)
-        self.adjoint = self.channels.conj().mT
-        gram = self.channels @ self.adjoint
-        self.identity = xp.eye(gram.shape[-1], dtype=gram.real.dtype, device=gram.device)
-        loading = regularization if isinstance(regularization, float) else regularization[..., None]
-        self.duals = xp.linalg.inv(gram + self.identity * loading) @ self.channels
-        """Row k is heard by channel k alone, with gain 1: the (regularised) zero-forcing directions."""
-
-    def __call__(self, vectors: Array) -> Array:
-        return vectors - (vectors @ self.adjoint) @ self.duals
 
 
 class Geometry:
@@ -81,11 +55,11 @@ def constant_modulus(beams: Array, channels: Array, target: Array, rounds: int) 
     """Entries of modulus 1 that keep the beams' response at the other devices and at the target.
 
     Each beam's scale is free: its responses are kept relative to its norm. This alternates between the
-    two conditions. Half of each correction is lost to the modulus, so it is applied nearly twice over.
+    two conditions.
     """
     xp = namespace(beams)
     count, antennas = beams.shape[-2:]
-    nulling = Nulling(xp.concat([channels, target], axis=-2), 1e-4)
+    nulling = Nulling(xp.concat([channels, target], axis=-2), _SOFT_NULLS)
     wanted = math.sqrt(antennas) * unit(beams) @ nulling.adjoint
     # A beam's own device takes whatever response the least correction leaves it.
     own = (nulling.duals @ nulling.duals.conj().mT)[..., :count, :]
@@ -94,7 +68,7 @@ def constant_modulus(beams: Array, channels: Array, target: Array, rounds: int) 
     for _ in range(rounds):
         misses = wanted - entries @ nulling.adjoint
         misses = misses - (misses * own.conj()).sum(-1)[..., None] * nulling.identity[:count]
-        entries = phases_of(entries + (1.7 * misses) @ nulling.duals)
+        entries = phases_of(entries + (_OVERSHOOT * misses) @ nulling.duals)
     return entries
 
 
@@ -117,6 +91,7 @@ def euler_action(entries: Array, logits: Array) -> Array:
 
 
 def encode_euler(beams: np.ndarray, power_w: float) -> np.ndarray:
+    """The inverse of :func:`decode_euler`."""
     logits = np.log(energy(beams) + TINY)
     logits -= (logits.max(-1, keepdims=True) + logits.min(-1, keepdims=True)) / 2
     action = euler_action(beams, logits).clip(-1, 1)
@@ -137,10 +112,11 @@ def decode_digital(action: Array, num_devices: int, power_w: float) -> Array:
 
 def digital_action(beams: Array) -> Array:
     """The action for beams in units of √P_max."""
-    return as_real(beams).reshape(*beams.shape[:-2], -1)
+    return flat(beams, 2)
 
 
 def encode_digital(beams: np.ndarray, power_w: float) -> np.ndarray:
+    """The inverse of :func:`decode_digital`."""
     if (used_w := energy(beams).sum(-1).max()) > power_w * (1 + 1e-4):
         raise ValueError(f"These beams use {used_w:.4g} W, and the budget is {power_w:.4g} W")
     return digital_action(beams / math.sqrt(power_w)).clip(-1, 1)

@@ -1,46 +1,59 @@
 """The arguments of the ISCPT envs."""
 
 import math
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from radio_gym.config import Decibels, EnvConfig, Positive, Share
+from radio_gym.config import DataConfig, Decibels, HarvesterConfig, Positive, Share, chosen_part
+from radio_gym.phy.antennas import AntennaArray, LinearArray
 from radio_gym.phy.units import from_db, from_dbm
 
 MAX_ANTENNAS = 8192
 MAX_DEVICES = 256
+HALF_WAVELENGTH_LINE = LinearArray(spacing=0.5)
 
 
-class ISCPTConfig(EnvConfig):
-    num_antennas: int = Field(64, ge=2, le=MAX_ANTENNAS)
-    num_devices: int = Field(4, ge=1, le=MAX_DEVICES)
-    rician_factor: float = Field(2.2, ge=0)
-    reference_loss_db: Decibels = 20.0
-    noise_dbm: Decibels = -70.0
-    max_power_dbm: Decibels = 30.0
-    reflection: Positive = 0.01
-    csi_error_variance: float = Field(0.01, ge=0, le=1000)
-    power_split: float = Field(0.5, gt=0, lt=1)
-    min_distance_m: float = Field(10.0, ge=0.01, le=1e7)
-    max_distance_m: float = Field(50.0, ge=0.01, le=1e7)
-    sector_deg: float = Field(120.0, ge=0, le=180)
-    target_distance_m: float = Field(10.0, ge=0.01, le=1e7)
-    snapshots: int = Field(100, ge=1, le=10**12)
-    target_angle_std_deg: float = Field(0.0, ge=0, le=90)
-    min_sinr_db: Decibels | None = 10.0
-    min_harvest_w: Positive | None = 4e-7
-    max_angle_rmse_deg: Positive | None = 0.25
-    sinr_penalty: float = Field(20.0, ge=0)
-    harvest_penalty: float = Field(20.0, ge=0)
-    sensing_penalty: float = Field(20.0, ge=0)
-    correlation: Share = 1.0
-    action_mode: Literal["euler", "digital", "structured"] = "euler"
+class ISCPTConfig(DataConfig, HarvesterConfig):
+    """The arguments of :class:`gym_iscpt.task.ISCPTTask`."""
+
+    horizon: int = Field(100, description="Slots an episode")
+    num_antennas: int = Field(64, ge=2, le=MAX_ANTENNAS, description="Nt")
+    num_devices: int = Field(4, ge=1, le=MAX_DEVICES, description="K, below Nt")
+    antenna_array: Any = Field(None, description="A radio_gym.phy.AntennaArray; a half-wavelength line if None")
+    rician_factor: float = Field(2.2, ge=0, description="κ: direct over scattered power")
+    reference_loss_db: Decibels = Field(20.0, description="The path loss at 1 m")
+    path_loss_exponent: float = Field(3.0, ge=0, le=10, description="To the devices and to the target")
+    correlation: Share = Field(1.0, description="Of the scattered part from slot to slot; 1 keeps the channel")
+    channel_model: Any = Field(None, description="An object of a subclass of gym_iscpt.channel.RicianChannel")
+    noise_dbm: Decibels = Field(-70.0, description="σ², of antenna, decoder and radar alike")
+    max_power_dbm: Decibels = Field(30.0, description="P_max, for all beams together")
+    reflection: Positive = Field(0.01, description="α, the target's reflection coefficient")
+    csi_error_variance: float = Field(0.01, ge=0, le=1000, description="σ_e², relative to the path gain")
+    power_split: float = Field(0.5, gt=0, lt=1, description="ρ, the share that a device decodes")
+    min_distance_m: float = Field(10.0, ge=0.01, le=1e7, description="Of the devices")
+    max_distance_m: float = Field(50.0, ge=0.01, le=1e7, description="Of the devices")
+    sector_deg: float = Field(120.0, ge=0, le=180, description="Where the devices and the target are")
+    target_distance_m: float = Field(10.0, ge=0.01, le=1e7, description="From the base station")
+    snapshots: int = Field(100, ge=1, le=10**12, description="N, the echoes for one estimate")
+    target_angle_std_deg: float = Field(0.0, ge=0, le=90, description="The error of the known angle")
+    min_sinr_db: Decibels | None = Field(10.0, description="At each device. None drops a constraint")
+    min_harvest_w: Positive | None = Field(4e-7, description="At each device")
+    max_angle_rmse_deg: Positive | None = Field(0.25, description="The highest √CRB of the target's angle")
+    sinr_penalty: float = Field(20.0, ge=0, description="The reward that an SINR violation of 1 costs")
+    harvest_penalty: float = Field(20.0, ge=0, description="The same for harvesting")
+    sensing_penalty: float = Field(20.0, ge=0, description="The same for sensing")
+    action_mode: Literal["euler", "digital", "structured"] = Field(
+        "euler", description="'euler', 'digital' or 'structured'"
+    )
+    action_map: Any = Field(None, description="A gym_iscpt.actions.ActionMap, in place of action_mode's")
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
         if self.channels is not None and self.correlation < 1:
             raise ValueError(f"correlation={self.correlation} is for the channel model, and channels replaces that")
+        if self.channels is not None and self.channel_model is not None:
+            raise ValueError("Give channels or channel_model, not both")
         if self.channels is None and self.num_devices >= self.num_antennas:
             raise ValueError(f"num_devices={self.num_devices} must be below num_antennas={self.num_antennas}")
         if self.min_distance_m > self.max_distance_m:
@@ -48,7 +61,13 @@ class ISCPTConfig(EnvConfig):
         return self
 
     @property
+    def array(self) -> AntennaArray:
+        """The base station's antenna array."""
+        return chosen_part(self, "antenna_array", AntennaArray, HALF_WAVELENGTH_LINE)
+
+    @property
     def max_power_w(self) -> float:
+        """P_max, in watts."""
         return from_dbm(self.max_power_dbm)
 
 

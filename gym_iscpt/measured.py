@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from gym_iscpt.channel import Scene
+from gym_iscpt.channel import place
 from gym_iscpt.config import MAX_ANTENNAS, MAX_DEVICES, ISCPTConfig
-from gym_iscpt.physics import energy
-from radio_gym import streams
+from radio_gym import Random
 from radio_gym.data.dataset import Dataset, Layout
-from radio_gym.phy.units import path_gain
+from radio_gym.phy.precoding import energy
+from radio_gym.phy.propagation import path_gain
 
 _LARGEST_USUAL_ARRAY = 256
 _LARGEST_USUAL_GAIN = 1e-3
@@ -44,11 +44,11 @@ class MeasuredChannel:
                 f"and {MAX_ANTENNAS}, with fewer devices than antennas"
             )
         self.data.require(self.shape[0] if array.ndim == 2 else 1, "an episode")
-        self.config = config.model_copy(update=sizes)
-        self._scale = self._chosen_scale()
+        self.sizes = sizes
+        self._scale = self._chosen_scale(config)
 
-    def _chosen_scale(self) -> float:
-        config, typical = self.config, self.data.survey.typical_power
+    def _chosen_scale(self, config: ISCPTConfig) -> float:
+        typical = self.data.survey.typical_power
         if config.channel_scale == "path_loss":
             median_m = math.sqrt((config.min_distance_m**2 + config.max_distance_m**2) / 2)
             return math.sqrt(path_gain(median_m, config.reference_loss_db, config.path_loss_exponent) / typical)
@@ -59,23 +59,19 @@ class MeasuredChannel:
             )
         return config.channel_scale or 1.0
 
-    def draw(self, keys: np.ndarray) -> Scene:
+    def draw(self, config: ISCPTConfig, rng: Random) -> dict[str, np.ndarray]:
+        """A scene for each episode, as ``RicianChannel.draw`` gives. The data does not say where the devices are."""
         samples = self.data.samples
-        picks = self._distinct(keys) if self.data.array.ndim == 2 else keys % np.uint64(len(samples))
+        picks = self._distinct(rng) if self.data.array.ndim == 2 else rng.keys % np.uint64(len(samples))
         channels = self._scale * np.ascontiguousarray(self.data.array[samples[picks]], complex)
+        target_angle, no_angles, _ = place(config, 0, rng)
         gains = energy(channels) / self.shape[1]
-        return Scene(
-            path_gains=gains,
-            fixed=channels / np.sqrt(gains)[..., None],
-            scattered=np.zeros((len(keys), 1, 1)),
-            device_angles=np.empty((len(keys), 0)),
-            target_angle=math.radians(self.config.sector_deg) * (streams.uniform(streams.branch(keys, "places")) - 0.5),
-        )
+        return {"channels": channels, "path_gains": gains, "device_angles": no_angles, "target_angle": target_angle}
 
-    def _distinct(self, keys: np.ndarray) -> np.ndarray:
+    def _distinct(self, rng: Random) -> np.ndarray:
         """Users without replacement, in time that does not grow with the pool."""
         devices = self.shape[0]
-        picks = (streams.uniform(keys, devices) * (len(self.data.samples) - np.arange(devices))).astype(int)
+        picks = (rng.uniform(devices) * (len(self.data.samples) - np.arange(devices))).astype(int)
         for device in reversed(range(devices - 1)):
             picks[:, device + 1 :] += picks[:, device + 1 :] >= picks[:, device, None]
         return picks

@@ -6,15 +6,16 @@ import numpy as np
 
 from gym_iscpt.beams import Geometry
 from gym_iscpt.config import ISCPTConfig
-from gym_iscpt.physics import TINY, System, energy
-from radio_gym.arrays import Array, as_complex, as_real
+from gym_iscpt.physics import System, best_fisher, harvested_w
+from radio_gym.arrays import Array, as_complex, as_real, copied, flat, like, namespace
+from radio_gym.phy.precoding import TINY, energy
 
 _GAIN_BOUND = 12.0
 
 
-def _scale_gains(path_gains: np.ndarray) -> np.ndarray:
+def _scale_gains(path_gains: Array) -> Array:
     """−65 dB reads 0, and each 20 dB adds 1."""
-    return (np.log10(path_gains) / 2 + 3.25).clip(-_GAIN_BOUND, _GAIN_BOUND)
+    return (namespace(path_gains).log10(path_gains) / 2 + 3.25).clip(-_GAIN_BOUND, _GAIN_BOUND)
 
 
 class FullObservation:
@@ -33,13 +34,22 @@ class FullObservation:
         )
         self.bounds = (-high, high)
 
-    def of_scene(self, unit_channels: np.ndarray, path_gains: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """The observation before any beams."""
-        channels = as_real(unit_channels).reshape(len(target), -1)
-        observation = np.zeros((len(target), len(self.bounds[0])), np.float32)
-        parts = [channels.clip(-self._channel_bound, self._channel_bound), as_real(target[:, 0])]
-        np.concatenate([*parts, _scale_gains(path_gains)], axis=1, out=observation[:, : self.scene_size])
-        return observation
+    def of_scene(self, channels: Array, path_gains: Array, target: Array) -> Array:
+        """The observation before any beams, (..., size)."""
+        xp, bound = namespace(path_gains), self._channel_bound
+        shown = xp.zeros((*path_gains.shape[:-1], len(self.bounds[0])), dtype=xp.float32, device=path_gains.device)
+        channels_end = self._vectors_end - 2 * self.antennas
+        shown[..., :channels_end] = flat(as_real(channels) * path_gains[..., None] ** -0.5, 2).clip(-bound, bound)
+        shown[..., channels_end : self._vectors_end] = as_real(target[..., 0, :])
+        shown[..., self._vectors_end : self.scene_size] = _scale_gains(path_gains)
+        return shown
+
+    def with_beams(self, shown: Array, beams: Array) -> Array:
+        """A copy of :meth:`of_scene`'s result, with the previous ``beams`` (..., K, Nt) if there are any."""
+        shown = copied(shown)
+        if beams is not None:
+            shown[..., self.scene_size :] = self.beam_scale * flat(beams, 2)
+        return shown
 
     def parse(self, observation: Array) -> tuple[Array, Array, Array]:
         """The channels over √(path gain), the steering vector and the path gains in an observation."""
@@ -58,19 +68,23 @@ class CompactObservation:
         low[: config.num_devices], high[: config.num_devices] = -_GAIN_BOUND, _GAIN_BOUND
         self.bounds = (low, high)
 
-    def of_scene(self, unit_channels: np.ndarray, path_gains: np.ndarray, target: np.ndarray) -> np.ndarray:
-        system, (devices, antennas) = self._system, unit_channels.shape[1:]
-        geometry = Geometry(unit_channels, target[:, 0])
-        served_w = system.max_power_w / devices * path_gains * energy(unit_channels) * geometry.serving_gain**2
-        harvested_w = system.harvest((1 - system.power_split) * (served_w + system.noise_w))
-        best_fisher = system.echo_gain * system.max_power_w * antennas * energy(target[:, 1:])
+    def of_scene(self, channels: Array, path_gains: Array, target: Array) -> Array:
+        """The observation, (..., 4·K + 3). Each share is stretched so that its usual range is about −1 to 1."""
+        xp, system, devices = namespace(path_gains), self._system, channels.shape[-2]
+        geometry = Geometry(channels * path_gains[..., None] ** -0.5, target[..., 0, :])
+        served_w = system.max_power_w / devices * energy(channels) * geometry.serving_gain**2
         parts = [
             _scale_gains(path_gains),
-            2 * system.min_harvest_w / (harvested_w + TINY) - 1,
+            2 * system.min_harvest_w / (harvested_w(system, served_w) + TINY) - 1,
             2 * geometry.serving_gain**2 - 1,
             4 * abs(geometry.overlap) - 1,
-            4 * system.min_fisher / (best_fisher + TINY) - 1,
+            4 * system.min_fisher / (best_fisher(system, target)[..., None] + TINY) - 1,
             2 * geometry.sensing_gain**2 - 1,
-            4 * np.sqrt(np.mean(abs(geometry.overlap) ** 2, axis=1, keepdims=True)) - 1,
+            4 * (energy(geometry.overlap)[..., None] / devices) ** 0.5 - 1,
         ]
-        return np.concatenate(parts, axis=1).clip(*self.bounds).astype(np.float32)
+        low, high = (like(bound, path_gains) for bound in self.bounds)
+        return xp.astype(xp.concat(parts, axis=-1).clip(low, high), xp.float32)
+
+    def with_beams(self, shown: Array, beams: Array) -> Array:
+        """A copy of :meth:`of_scene`'s result: this observation does not show beams."""
+        return copied(shown)

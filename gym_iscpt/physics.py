@@ -10,14 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_iscpt.config import ISCPTConfig
+from gym_iscpt.config import HALF_WAVELENGTH_LINE, ISCPTConfig
+from radio_gym import AtLeast
 from radio_gym.arrays import Array, namespace
+from radio_gym.constraints import TOLERANCE
+from radio_gym.phy.antennas import AntennaArray
 from radio_gym.phy.harvesters import Harvester
-from radio_gym.phy.units import from_db, from_dbm, path_gain
+from radio_gym.phy.precoding import TINY, energy, sinr
+from radio_gym.phy.propagation import path_gain
+from radio_gym.phy.units import from_db, from_dbm
 
-TOLERANCE = 1e-3
-"""The relative shortfall up to which a constraint counts as met."""
-TINY = 1e-30
+_NO_ESTIMATE_DEG = 180.0
+"""The error that is shown when the echo says nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,7 @@ class System:
 
     @classmethod
     def of(cls, config: ISCPTConfig) -> "System":
+        """The constants that these arguments give. ``echo_gain`` is 2·N·|α|²·b_s²/σ²."""
         noise_w = from_dbm(config.noise_dbm)
         one_way = path_gain(config.target_distance_m, config.reference_loss_db, config.path_loss_exponent)
         rmse_deg = config.max_angle_rmse_deg
@@ -55,6 +60,7 @@ class System:
         return self.noise_w * (1 + 1 / self.power_split)
 
     def eased(self, share: float) -> "System":
+        """The same system with every threshold lowered by a share."""
         keep = 1 - share
         return replace(
             self,
@@ -72,7 +78,7 @@ class System:
         return max(self.harvest.least_input(self.min_harvest_w) / (1 - self.power_split) - self.noise_w, 0)
 
 
-class Figures(NamedTuple):
+class Performance(NamedTuple):
     """What beams achieve."""
 
     sinr: Array
@@ -87,94 +93,84 @@ class Figures(NamedTuple):
         """(..., K), in bit/s/Hz."""
         return namespace(self.sinr).log2(1 + self.sinr)
 
-
-class Verdict(NamedTuple):
-    """How figures stand to the thresholds."""
-
-    min_sinr: Array
-    min_harvest_w: Array
-    sinr_violation: Array
-    harvest_violation: Array
-    sensing_violation: Array
-    feasible: Array
+    @property
+    def angle_rmse_deg(self) -> Array:
+        """(...): √CRB of the target's angle."""
+        rmse_deg = math.degrees(1) * (self.fisher + TINY) ** -0.5
+        return namespace(rmse_deg).minimum(rmse_deg, _NO_ESTIMATE_DEG)
 
 
 def antenna_offsets(num_antennas: int) -> np.ndarray:
+    """The places of a line's antennas from its centre, in units of their spacing."""
     return np.arange(num_antennas) - (num_antennas - 1) / 2
 
 
-def steering(angle: Array, num_antennas: int) -> np.ndarray:
-    """a(θ) of a half-wavelength linear array, referred to its centre: (..., Nt)."""
-    return np.exp(1j * np.pi * np.sin(angle)[..., None] * antenna_offsets(num_antennas))
+def target_vectors(angle: Array, num_antennas: int, array: AntennaArray = HALF_WAVELENGTH_LINE) -> Array:
+    """a(θ) and ȧ = da/dθ, (..., 2, Nt), for an ``angle`` (...) in radians."""
+    vector = array.steering(angle, num_antennas)
+    return namespace(vector).stack([vector, 1j * array.phase_slopes(angle, num_antennas) * vector], axis=-2)
 
 
-def target_vectors(angle: Array, num_antennas: int) -> np.ndarray:
-    vector = steering(angle, num_antennas)
-    slope = 1j * np.pi * np.cos(angle)[..., None] * antenna_offsets(num_antennas)
-    return np.stack([vector, slope * vector], axis=-2)
+def echo_information(echoes: Array, direct_weight: Array = 1.0, slope_weight: Array = 1.0) -> Array:
+    """``direct_weight``·aᴴRa + ``slope_weight``·(ȧᴴRȧ − |ȧᴴRa|²/aᴴRa), with R = Σ_k w_k·w_kᴴ [22].
 
+    With the weights ‖ȧ‖² and Nt, this is the Fisher information over ``echo_gain``. With weights of 1, a and ȧ of
+    unit norm, and a power of 1, it is the information as a share of :func:`best_fisher`.
 
-def energy(x: Array) -> Array:
-    """Σ|x|² over the last axis."""
-    return (np.vecdot if type(x) is np.ndarray else namespace(x).linalg.vecdot)(x, x).real
-
-
-def echo_terms(echoes: Array) -> tuple[Array, Array]:
-    """aᴴRa and ȧᴴRȧ − |ȧᴴRa|²/aᴴRa, from each beam's response at the target: (..., 2, K)."""
+    :param echoes: each beam's response at a and ȧ, (..., 2, K).
+    """
     products = echoes @ echoes.conj().mT
     powers = products.real
     # [()] turns the 0-d arrays of a single slot into scalars, whose arithmetic is far quicker.
     direct, slope, cross = powers[..., 0, 0][()], powers[..., 1, 1][()], products[..., 0, 1][()]
-    return direct, abs(slope - abs(cross) ** 2 / (direct + TINY))
+    return direct_weight * direct + slope_weight * abs(slope - abs(cross) ** 2 / (direct + TINY))
 
 
-def echo_information(echoes: Array) -> Array:
-    """For a and ȧ of unit norm and a power of 1: the Fisher information as a share of the most there can be."""
-    direct, slope = echo_terms(echoes)
-    return direct + slope
+def best_fisher(system: System, target: Array) -> Array:
+    """``echo_gain``·P_max·Nt·‖ȧ‖², (...): the most Fisher information that any beams give, in rad⁻²."""
+    return system.echo_gain * system.max_power_w * target.shape[-1] * energy(target[..., 1, :])
+
+
+def harvested_w(system: System, received_w: Array) -> Array:
+    """harvester((1 − ρ)·(received signal power + σ²)) [14]."""
+    return system.harvest((1 - system.power_split) * (received_w + system.noise_w))
 
 
 def measure(
     system: System, channels: Array, target: Array, slope_energy: Array, beams: Array, errors: Array = None
-) -> Figures:
-    """SINR [13], harvested power [14] and Fisher information [22]. ``slope_energy`` is ‖ȧ‖²."""
+) -> Performance:
+    """SINR [13], harvested power [14] and Fisher information [22]. ``slope_energy`` is ‖ȧ‖².
+
+    A receiver knows only h, so all that leaks through the error Δ is noise to it.
+    """
+    # h^T·conj(w) is the conjugate of hᴴw. No equation tells them apart, and this conjugates only one array.
     adjoint = beams.conj().mT
-    responses = channels @ adjoint
-    signal = abs(responses.diagonal(0, -2, -1)) ** 2
-    received = energy(responses)
-    unwanted = received - signal
+    heard = true_heard = channels @ adjoint
+    noise_w = system.decoding_noise_w
     if errors is not None:
         leaks = errors @ adjoint
-        unwanted = unwanted + energy(leaks)
-        received = energy(responses + leaks)
-    direct, slope = echo_terms(target @ adjoint)
-    return Figures(
-        signal / (abs(unwanted) + system.decoding_noise_w),
-        system.harvest((1 - system.power_split) * (received + system.noise_w)),
-        system.echo_gain * (slope_energy * direct + beams.shape[-1] * slope),
+        true_heard, noise_w = heard + leaks, energy(leaks) + noise_w
+    return Performance(
+        sinr(heard, noise_w),
+        harvested_w(system, energy(true_heard)),
+        system.echo_gain * echo_information(target @ adjoint, slope_energy, beams.shape[-1]),
     )
 
 
-def _violation(values: Array, threshold: float, summed: bool = True) -> Array:
-    shortfalls = namespace(values).maximum(threshold - values, 0.0)
-    return (shortfalls.sum(-1) if summed else shortfalls) / (threshold or 1)
+def constraints(system: System, config: ISCPTConfig) -> list[AtLeast]:
+    """The three constraints [27], on the fields of :class:`Performance`."""
+    limits = [
+        ("sinr", "SINR", "sinr", system.min_sinr, config.sinr_penalty, "min_sinr_db"),
+        ("harvest", "Harvest", "harvested_w", system.min_harvest_w, config.harvest_penalty, "min_harvest_w"),
+        ("sensing", "Sensing", "fisher", system.min_fisher, config.sensing_penalty, "max_angle_rmse_deg"),
+    ]
+    return [
+        AtLeast(quantity, threshold or None, penalty=penalty, name=name, label=label, argument=argument)
+        for name, label, quantity, threshold, penalty, argument in limits
+    ]
 
 
-def _least(values: Array) -> Array:
-    return values.min(-1) if type(values) is np.ndarray else values.amin(-1)
-
-
-def judge(system: System, figures: Figures) -> Verdict:
-    """Each violation is a sum of shortfalls relative to their threshold [27]."""
-    min_sinr, min_harvest_w = _least(figures.sinr), _least(figures.harvested_w)
-    slack = 1 - TOLERANCE
-    return Verdict(
-        min_sinr,
-        min_harvest_w,
-        _violation(figures.sinr, system.min_sinr),
-        _violation(figures.harvested_w, system.min_harvest_w),
-        _violation(figures.fisher, system.min_fisher, summed=False),
-        (min_sinr >= slack * system.min_sinr)
-        & (min_harvest_w >= slack * system.min_harvest_w)
-        & (figures.fisher >= slack * system.min_fisher),
-    )
+def meets_thresholds(config: ISCPTConfig, performance: Performance) -> bool:
+    """Whether the env would call this performance of one slot feasible."""
+    active = [each for each in constraints(System.of(config), config) if each.threshold is not None]
+    return all(np.min(each.margin(performance._asdict())) >= -TOLERANCE for each in active)

@@ -6,22 +6,33 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from gym_iscpt import physics
-from gym_iscpt.task import ISCPTEpisodes
+from gym_iscpt.config import HALF_WAVELENGTH_LINE
+from radio_gym import Episodes
+from radio_gym.constraints import TOLERANCE
+from radio_gym.phy.antennas import AntennaArray
+from radio_gym.phy.precoding import TINY, energy, responses
+from radio_gym.phy.units import to_db
 from radio_gym.plotting import new_frame, to_rgb
 
 _FLOOR_DB = -30
+_LABELS = {"sinr": "Lowest SINR", "harvest": "Lowest harvest", "sensing": "Sensing"}
 
 
 def _decibels(ratio: Any) -> Any:
-    return 10 * np.log10(ratio + physics.TINY)
+    return to_db(ratio + TINY)
 
 
-def draw_pattern(axes: Axes, beams: np.ndarray, device_angles: np.ndarray, target_angle: float) -> None:
+def draw_pattern(
+    axes: Axes,
+    beams: np.ndarray,
+    device_angles: np.ndarray,
+    target_angle: float,
+    array: AntennaArray = HALF_WAVELENGTH_LINE,
+) -> None:
     """Each beam's power by direction, in dB over the whole power radiated evenly."""
     degrees = np.linspace(-90, 90, min(32 * beams.shape[1], 4096) + 1)
-    radiated = abs(physics.steering(np.radians(degrees), beams.shape[1]) @ beams.conj().T) ** 2
-    pattern = _decibels(radiated / (physics.energy(beams).sum() + physics.TINY))
+    radiated = abs(responses(array.steering(np.radians(degrees), beams.shape[1]), beams)) ** 2
+    pattern = _decibels(radiated / (energy(beams).sum() + TINY))
     top = _decibels(beams.shape[1]) + 4
     axes.plot(degrees, pattern, linewidth=0.9)
     for device, angle in enumerate(np.degrees(device_angles)):
@@ -31,33 +42,27 @@ def draw_pattern(axes: Axes, beams: np.ndarray, device_angles: np.ndarray, targe
     axes.legend(loc="upper right", fontsize=8)
 
 
-def draw(episodes: ISCPTEpisodes, row: int | None, info: dict[str, Any]) -> np.ndarray:
-    figure = new_frame()
-    index = () if row is None else row
-    played = episodes.figures is not None
-    beams = episodes.beams[index] if played else np.zeros(episodes.task.channel.shape)
-    scene = episodes.scene
+def draw(episode: Episodes, info: dict[str, Any]) -> np.ndarray:
+    """The beams last applied in one episode, and how they stand to the constraints."""
+    figure, scene, config = new_frame(), episode.scene, episode.task.config
+    beams = np.zeros(scene.channels.shape) if scene.beams is None else scene.beams
     pattern = figure.add_axes((0.08, 0.12, 0.55, 0.76))
-    draw_pattern(pattern, beams, scene.device_angles[row or 0], scene.target_angle[row or 0])
+    draw_pattern(pattern, beams, scene.device_angles, scene.target_angle, config.array)
     margins = figure.add_axes((0.76, 0.12, 0.21, 0.76), xlabel="Margin over the threshold (dB)")
-    title = f"Slot {episodes.slot} of {episodes.horizon}"
-    if episodes.figures is not None:
-        _draw_margins(margins, episodes.task.system, physics.Figures(*(np.asarray(f)[index] for f in episodes.figures)))
+    title = f"Slot {episode.slot} of {episode.horizon}"
+    if episode.outcome is not None:
+        _draw_margins(margins, episode.task.margins(episode.outcome))
         title += f": {info['mean_rate']:.2f} bit/s/Hz a device, {'feasible' if info['feasible'] else 'not feasible'}"
     figure.suptitle(title)
     return to_rgb(figure)
 
 
-def _draw_margins(axes: Axes, system: physics.System, figures: physics.Figures) -> None:
-    constraints = [
-        ("Lowest SINR", figures.sinr.min(), system.min_sinr),
-        ("Lowest harvest", figures.harvested_w.min(), system.min_harvest_w),
-        ("Sensing", figures.fisher, system.min_fisher),
-    ]
-    for name, value, threshold in constraints:
-        if threshold:
-            margin_db = _decibels(value / threshold)
-            colour = "tab:green" if value >= (1 - physics.TOLERANCE) * threshold else "tab:red"
-            axes.barh(f"{name}\n{margin_db:+.1f} dB", max(margin_db, _FLOOR_DB), color=colour, height=0.5)
+def _draw_margins(axes: Axes, margins: dict[str, np.ndarray]) -> None:
+    for name, values in margins.items():
+        margin_db = _decibels(max(1 + values.min(), 0))
+        colour = "tab:green" if values.min() >= -TOLERANCE else "tab:red"
+        axes.barh(
+            f"{_LABELS.get(name, name)}\n{margin_db:+.1f} dB", max(margin_db, _FLOOR_DB), color=colour, height=0.5
+        )
     axes.axvline(0, color="black", linewidth=1)
     axes.invert_yaxis()

@@ -1,43 +1,25 @@
-"""The ISCPT decision process: what is observed, what an action means, and what it earns."""
+"""The ISCPT decision process: what is drawn, what is observed, what an action means, and what it earns."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
-from gym_iscpt import beams as beam_math
 from gym_iscpt import physics
-from gym_iscpt.channel import Channel
+from gym_iscpt.actions import ACTION_MODES, ActionMap
+from gym_iscpt.channel import RicianChannel
 from gym_iscpt.config import ISCPTConfig, scaled_thresholds
 from gym_iscpt.measured import MeasuredChannel
 from gym_iscpt.observation import CompactObservation, FullObservation
-from radio_gym import streams
-from radio_gym.arrays import Array, Backend, namespace
-from radio_gym.metrics import Metric
-from radio_gym.task import Episodes, Task
-
-_ERRORS_AT_ONCE = 6400
-"""Small batches draw the errors of many slots in one call, up to this many numbers."""
-
-
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("mean_rate", "Rate", "bit/s/Hz a device", "higher"),
-        Metric("sum_rate", "Sum rate", "bit/s/Hz", "higher", earned=True),
-        Metric("min_sinr_db", "Lowest SINR", "dB", "higher"),
-        Metric("min_harvest_w", "Lowest harvest", "W", "higher"),
-        Metric("angle_rmse_deg", "√CRB of the angle", "degrees", "lower"),
-        Metric("tx_power_w", "Transmit power", "W"),
-        Metric("sinr_violation", "SINR violation", better="lower"),
-        Metric("harvest_violation", "Harvest violation", better="lower"),
-        Metric("sensing_violation", "Sensing violation", better="lower"),
-        Metric("cost", "Sum of violations", better="lower"),
-        Metric("feasible", "Feasible slots", better="higher"),
-    )
-}
+from radio_gym import Actions, Episodes, Metric, Random, Scene, Task, streams
+from radio_gym.arrays import Array, least, namespace, to_numpy
+from radio_gym.config import chosen_part
+from radio_gym.metrics import Outcome
+from radio_gym.phy.precoding import TINY, energy, within_power
+from radio_gym.phy.units import to_db
 
 
 @dataclass(frozen=True)
@@ -52,146 +34,146 @@ class Problem:
     target_angle: float
     """Radians from broadside."""
 
-    def measure(self, beams: np.ndarray) -> physics.Figures:
+    def measure(self, beams: np.ndarray) -> physics.Performance:
         """What beams achieve on the known channel."""
-        target = physics.target_vectors(self.target_angle, self.channels.shape[1])
-        system = physics.System.of(self.config)
-        return physics.measure(system, self.channels, target, physics.energy(target[1]), beams)
+        target = physics.target_vectors(self.target_angle, self.channels.shape[1], self.config.array)
+        return physics.measure(physics.System.of(self.config), self.channels, target, energy(target[1]), beams)
 
 
 class ISCPTTask(Task[ISCPTConfig]):
-    config_class = ISCPTConfig
-    telling_slots = 1
-    metrics = METRICS
-    info_keys = tuple(METRICS)
-    objective = METRICS["mean_rate"]
-    agent_arguments = ("action_mode", "sinr_penalty", "harvest_penalty", "sensing_penalty")
+    """A base station's beams carry data and power to K devices, and their echo locates a target.
 
-    def __init__(self, config: ISCPTConfig) -> None:
-        self.channel: Any = Channel(config) if config.channels is None else MeasuredChannel(config)
-        config = self.channel.config  # data brings its own sizes
-        super().__init__(config)
+    The scene has what ``RicianChannel.draw`` returns, the ``target``'s vectors, and the previous ``beams``. The
+    decision is the beams (..., K, Nt). Beside its metrics, the outcome has ``beams``, ``fisher``, and each
+    device's ``sinr``, ``rates`` and ``harvested_w``.
+    """
+
+    Config = ISCPTConfig
+    objective = Metric("mean_rate", "Rate", "bit/s/Hz a device", "higher", earned=True)
+    reports = (
+        objective,
+        Metric("sum_rate", "Sum rate", "bit/s/Hz", "higher", earned=True),
+        Metric("min_sinr_db", "Lowest SINR", "dB", "higher"),
+        Metric("min_harvest_w", "Lowest harvest", "W", "higher"),
+        Metric("angle_rmse_deg", "√CRB of the angle", "degrees", "lower"),
+        Metric("tx_power_w", "Transmit power", "W"),
+    )
+    agent_arguments = ("action_mode", "action_map", "sinr_penalty", "harvest_penalty", "sensing_penalty")
+    reference_arguments: ClassVar = {"action_mode": "digital", "action_map": None}
+    part_arguments = ("channel_model", "antenna_array", "action_map")
+    env_class, vector_env_class = "gym_iscpt.env:ISCPTEnv", "gym_iscpt.env:ISCPTVectorEnv"
+
+    def setup(self) -> None:
+        """Choose the channel, the action map and the observation, and read any data file."""
+        model: Any = RicianChannel()
+        if self.config.channels is not None:
+            model = MeasuredChannel(self.config)
+            self.config = self.config.model_copy(update=model.sizes)
+        config = self.config
         self.system = physics.System.of(config)
-        devices, entries = config.num_devices, config.num_devices * config.num_antennas
-        self.mode = config.action_mode
-        self.action_size = {"euler": entries + devices, "digital": 2 * entries, "structured": 3 * devices}[self.mode]
-        self.view = CompactObservation(config) if self.mode == "structured" else FullObservation(config)
+        self.channel_model: RicianChannel = chosen_part(config, "channel_model", RicianChannel, model)
+        self.action_map: ActionMap = chosen_part(config, "action_map", ActionMap, ACTION_MODES[config.action_mode])
+        self.actions = Actions(self.action_map.size(config))
+        self.view = CompactObservation(config) if config.action_mode == "structured" else FullObservation(config)
         self.observation_bounds = self.view.bounds
-        self.numbers_per_episode = 20 * entries
+        self.constraints = [*physics.constraints(self.system, config), *self.constraints]
+        self.shape = (config.num_devices, config.num_antennas)
+        self.numbers_per_episode = 20 * math.prod(self.shape)
+        self.terminates = False
+        if type(self).advance is ISCPTTask.advance:
+            # The previous beams are shown, but they change nothing.
+            self.has_state, self.scene_is_fixed = False, config.correlation == 1 and not config.fresh_scenes
+        if type(self).draw_errors is ISCPTTask.draw_errors:
+            self.has_errors = bool(config.csi_error_variance or config.target_angle_std_deg)
 
-    def _start(self, keys: np.ndarray, channel_keys: np.ndarray, backend: Backend) -> "ISCPTEpisodes":
-        return ISCPTEpisodes(self, keys, channel_keys, backend)
+    @cached_property
+    def reward_scale(self) -> float:  # type: ignore[override]
+        """The paper rewards the sum rate, which is K times its objective."""
+        return self.config.num_devices if self.objective.name == "mean_rate" else 1.0
 
-    def each_constraint_alone(self) -> dict[str, Self]:
-        none = dict.fromkeys(("min_sinr_db", "min_harvest_w", "max_angle_rmse_deg"))
-        limits = {name: getattr(self.config, name) for name in none}
-        return {f"{k}={v:g}": self.changed(**none | {k: v}) for k, v in limits.items() if v is not None}
+    def draw(self, rng: Random) -> dict[str, np.ndarray]:
+        """The places, and the channels that the base station knows."""
+        return self.channel_model.draw(self.config, rng)
+
+    def prepare(self, scene: Scene) -> None:
+        """The target's vectors, and the part of the observation that beams do not change."""
+        scene.target = physics.target_vectors(scene.target_angle, self.shape[1], self.config.array)
+        scene.slope_energy = energy(scene.target[..., 1, :])
+        scene.error_deviations = (self.config.csi_error_variance * scene.path_gains[..., None]) ** 0.5
+        scene.shown = self.view.of_scene(scene.channels, scene.path_gains, scene.target)
+        if scene.slot == 0:
+            scene.beams = None
+
+    def observe(self, scene: Scene) -> Array:
+        """See :class:`FullObservation` and :class:`CompactObservation`."""
+        return self.view.with_beams(scene.shown, scene.beams)
+
+    def decode(self, scene: Scene, action: Array) -> Array:
+        """The beams. Those of a user's action map are scaled down if they are over the budget."""
+        beams = self.action_map.decode(self.config, scene, action)
+        return beams if self.config.action_map is None else within_power(beams, self.system.max_power_w)
+
+    def draw_errors(self, scene: Scene, rng: Random) -> dict[str, Array]:
+        """``channels``: Δ_k ~ CN(0, σ_e²·b_k·I). ``angle``: how far the target is from its known angle, in radians."""
+        errors, config = {}, self.config
+        if config.csi_error_variance:
+            errors["channels"] = scene.error_deviations * rng.complex_normal(*self.shape, precise=False)
+        if config.target_angle_std_deg:
+            noise = streams.complex_normal(streams.branch(rng.episode_keys, "angle"), block=scene.slot).real
+            errors["angle"] = rng.backend.load(math.sqrt(2) * math.radians(config.target_angle_std_deg) * noise)
+        return errors
+
+    def measure(self, scene: Scene, decision: Array) -> Outcome:
+        """What the beams achieve on the true channels."""
+        errors, target, slope_energy = scene.errors or {}, scene.target, scene.slope_energy
+        if "angle" in errors:
+            target = physics.target_vectors(scene.target_angle + errors["angle"], self.shape[1], self.config.array)
+            slope_energy = energy(target[..., 1, :])
+        achieved = physics.measure(self.system, scene.channels, target, slope_energy, decision, errors.get("channels"))
+        rates = achieved.rates
+        sum_rate = namespace(rates).sum(rates, axis=-1)
+        return {
+            "mean_rate": sum_rate / self.shape[0],
+            "sum_rate": sum_rate,
+            "min_sinr_db": to_db(least(achieved.sinr) + TINY),
+            "min_harvest_w": least(achieved.harvested_w),
+            "angle_rmse_deg": achieved.angle_rmse_deg,
+            "tx_power_w": energy(decision.reshape(*decision.shape[:-2], -1)),
+            "beams": decision,
+            "sinr": achieved.sinr,
+            "rates": rates,
+            "harvested_w": achieved.harvested_w,
+            "fisher": achieved.fisher,
+        }
+
+    def advance(self, scene: Scene, outcome: Outcome, rng: Random) -> None:
+        """Remember the beams, and let the channels fade."""
+        scene.beams = outcome["beams"]
+        if self.config.correlation < 1:
+            scene.channels = self.channel_model.next_channels(self.config, scene, rng)
+            scene.shown = self.view.of_scene(scene.channels, scene.path_gains, scene.target)
+
+    def render(self, episode: Episodes, info: dict[str, Any]) -> np.ndarray:
+        """The beam pattern, and the margin of each constraint."""
+        from gym_iscpt.rendering import draw  # matplotlib loads only when it is needed
+
+        return draw(episode, info)
 
     @classmethod
     def scaled_thresholds(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """``gym_iscpt.scaled_thresholds`` at the power and the sizes among ``arguments``."""
         sizes = ("max_power_dbm", "num_antennas", "num_devices")
         return scaled_thresholds(**{name: arguments[name] for name in sizes if name in arguments})
 
+    def problem(self, episodes: Episodes, row: int = 0) -> Problem:
+        """What is known of the coming slot of one episode, for the solvers."""
+        scene, index = episodes.scene, () if episodes.backend.single else row
+        channels, gains, angle = (to_numpy(x)[index] for x in (scene.channels, scene.path_gains, scene.target_angle))
+        return Problem(self.config, channels.copy(), gains.copy(), float(angle))
+
     def encode(self, beams: np.ndarray) -> np.ndarray:
-        """The action that gives these beams."""
-        if self.mode == "structured":
-            raise ValueError("The structured action cannot express given beams. Use ISCPTDigital-v0")
+        """The action that gives ``beams`` (..., K, Nt). Raises ``ValueError`` if the action map has none."""
         beams = np.asarray(beams)
-        if beams.shape[-2:] != self.channel.shape or not np.isfinite(beams).all():
-            raise ValueError(f"Expected finite beams of shape {self.channel.shape}, got shape {beams.shape}")
-        encode = beam_math.encode_euler if self.mode == "euler" else beam_math.encode_digital
-        return encode(beams.astype(complex), self.system.max_power_w).astype(np.float32)
-
-
-class ISCPTEpisodes(Episodes):
-    def __init__(self, task: ISCPTTask, keys: np.ndarray, channel_keys: np.ndarray, backend: Backend) -> None:
-        super().__init__(keys, task.config.horizon, backend)
-        self.task = task
-        self.config = task.config
-        self.scene = task.channel.draw(channel_keys)
-        self.beams: Array = None
-        self.errors: Array = None
-        """Δ of the slot last played; None with perfect CSI."""
-        self.figures: physics.Figures | None = None
-        self._channel_keys = channel_keys
-        self._error_keys = streams.branch(keys, "errors")
-        self._error_slots = max(_ERRORS_AT_ONCE // self.scene.fixed.size, 1)
-        self._known_target = physics.target_vectors(self.scene.target_angle, self.config.num_antennas)
-        self._steering = backend.load(self._known_target[:, 0])
-        self._aim(self._known_target)
-        self._load_scene()
-
-    def problem(self, row: int = 0) -> Problem:
-        scene = self.scene
-        gains = scene.path_gains[row].copy()
-        channels = np.sqrt(gains)[:, None] * (scene.fixed[row] + scene.scattered[row])
-        return Problem(self.config, channels, gains, float(scene.target_angle[row]))
-
-    def _aim(self, target: np.ndarray) -> None:
-        self._target = self.backend.load(target)
-        self._slope_energy = self.backend.load(physics.energy(target[:, 1]))
-
-    def _load_scene(self) -> None:
-        unit_channels, gains = self.scene.unit_channels, self.scene.path_gains
-        self._channels = self.backend.load(np.sqrt(gains)[..., None] * unit_channels)
-        self._observation = self.backend.load(self.task.view.of_scene(unit_channels, gains, self._known_target))
-
-    def observe(self) -> Array:
-        observation = self.backend.copy(self._observation)
-        view = self.task.view
-        if self.beams is not None and isinstance(view, FullObservation):
-            observation[..., view.scene_size :] = view.beam_scale * self._flat_beams
-        return observation
-
-    def play(self, action: Array) -> tuple[Array, Sequence[Array]]:
-        config, system = self.config, self.task.system
-        self.beams = self._decode(action)
-        self._flat_beams = beam_math.digital_action(self.beams)
-        self._draw_errors()
-        self.figures = physics.measure(
-            system, self._channels, self._target, self._slope_energy, self.beams, self.errors
-        )
-        self.slot += 1
-        if config.correlation < 1:
-            self.scene = self.task.channel.advance(self.scene, self._channel_keys, self.slot)
-            self._load_scene()
-
-        min_sinr, min_harvest_w, sinr, harvest, sensing, feasible = physics.judge(system, self.figures)
-        sum_rate = self.figures.rates.sum(-1)
-        xp = namespace(sum_rate)
-        penalty = config.sinr_penalty * sinr + config.harvest_penalty * harvest + config.sensing_penalty * sensing
-        return sum_rate - penalty, (
-            sum_rate / config.num_devices,
-            sum_rate,
-            10 * xp.log10(min_sinr + physics.TINY),
-            min_harvest_w,
-            xp.minimum(math.degrees(1) * (self.figures.fisher + physics.TINY) ** -0.5, 180.0),
-            physics.energy(self._flat_beams),
-            sinr,
-            harvest,
-            sensing,
-            sinr + harvest + sensing,
-            xp.where(feasible, 1.0, 0.0),
-        )
-
-    def _decode(self, action: Array) -> Array:
-        mode, power_w = self.task.mode, self.task.system.max_power_w
-        if mode == "structured":
-            return beam_math.decode_structured(action, self._channels, self._steering, power_w)
-        decode = beam_math.decode_euler if mode == "euler" else beam_math.decode_digital
-        return decode(action, self.config.num_devices, power_w)
-
-    def _draw_errors(self) -> None:
-        config = self.config
-        if config.target_angle_std_deg:
-            noise = streams.complex_normal(streams.branch(self.keys, "angle"), block=self.slot).real
-            angle = self.scene.target_angle + math.sqrt(2) * math.radians(config.target_angle_std_deg) * noise
-            self._aim(physics.target_vectors(angle, config.num_antennas))
-        if config.csi_error_variance:
-            block, index = divmod(self.slot, self._error_slots)
-            if index == 0:
-                shape = (self._error_slots, *self.task.channel.shape)
-                noise = streams.complex_normal(self._error_keys, *shape, block=block, precise=False)
-                deviations = np.sqrt(config.csi_error_variance * self.scene.path_gains)
-                self._error_block = self.backend.load(deviations[:, None, :, None] * noise)
-            self.errors = self._error_block[..., index, :, :]
+        if beams.shape[-2:] != self.shape or not np.isfinite(beams).all():
+            raise ValueError(f"Expected finite beams of shape {self.shape}, got shape {beams.shape}")
+        return self.action_map.encode(self.config, beams.astype(complex)).astype(np.float32)

@@ -1,7 +1,31 @@
-"""What a model is written with."""
+"""What a model is written with. Ready physics is in ``radio_gym.phy``, and file readers in ``radio_gym.data``."""
 
+from radio_gym.actions import Actions
+from radio_gym.arrays import as_complex, flat, namespace
+from radio_gym.config import Config
+from radio_gym.constraints import AtLeast, AtMost, Constraint
+from radio_gym.episodes import Episodes, Scene
 from radio_gym.metrics import Metric
 from radio_gym.references import Reference
+from radio_gym.registry import register
+from radio_gym.streams import Random
 from radio_gym.task import Baseline, Task
 
-__all__ = ["Baseline", "Metric", "Reference", "Task"]
+__all__ = [
+    "Actions",
+    "AtLeast",
+    "AtMost",
+    "Baseline",
+    "Config",
+    "Constraint",
+    "Episodes",
+    "Metric",
+    "Random",
+    "Reference",
+    "Scene",
+    "Task",
+    "as_complex",
+    "flat",
+    "namespace",
+    "register",
+]

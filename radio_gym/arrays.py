@@ -12,11 +12,11 @@ from radio_gym import scalar
 Array: TypeAlias = Any
 """A float, a NumPy array or a torch tensor."""
 
-_NAMESPACES: dict[type, Any] = {float: scalar, int: scalar, np.float64: scalar, np.ndarray: np}
+_NAMESPACES: dict[type, Any] = {float: scalar, int: scalar, np.float64: np, np.ndarray: np}
 
 
 def namespace(x: Array) -> Any:
-    """The array functions that suit ``x``."""
+    """The array functions that suit ``x``: NumPy's, or torch's under the same names, as in ``xp.log(x)``."""
     try:
         return _NAMESPACES[type(x)]
     except KeyError:
@@ -48,7 +48,36 @@ def as_complex(x: Array) -> Array:
     return xp.complex(x[..., 0::2], x[..., 1::2])
 
 
+def flat(x: Array, axes: int) -> Array:
+    """The last ``axes`` axes of ``x`` as one real axis. Complex entries become pairs, as in :func:`as_real`."""
+    x = x.reshape(*x.shape[: x.ndim - axes], -1)
+    return as_real(x) if (x.dtype.kind == "c" if type(x) is np.ndarray else x.is_complex()) else x
+
+
+def columns(x: Array) -> Any:
+    """The entries of the last axis, one by one: plain floats for one episode, else an array (episodes,) each."""
+    if x.ndim == 1 and type(x) is np.ndarray:
+        return x.tolist()
+    return x.T if x.ndim == 2 else namespace(x).moveaxis(x, -1, 0)
+
+
+def least(x: Array) -> Array:
+    """The minimum over the last axis."""
+    return np.minimum.reduce(x, -1) if type(x) is np.ndarray else x.amin(-1)
+
+
+def copied(x: Array) -> Array:
+    """A copy of an array or a tensor, to write into."""
+    return x.copy() if type(x) is np.ndarray else x.clone()
+
+
+def to_numpy(x: Array) -> np.ndarray:
+    """The values of ``x``, without any gradient."""
+    return x.detach().cpu().resolve_conj().numpy() if array_api_compat.is_torch_array(x) else np.asarray(x)
+
+
 def from_parts(real: Array, imag: Array) -> Array:
+    """real + j·imag."""
     xp = namespace(real)
     if xp is not np:
         return xp.complex(real, imag)
@@ -72,10 +101,8 @@ class Backend:
             return batch
         import torch
 
-        return torch.as_tensor(batch, device=self.device)
-
-    def copy(self, array: Array) -> Array:
-        return array.copy() if self.device is None else array.clone()
+        # torch cannot share read-only memory, which is what np.broadcast_to gives.
+        return torch.as_tensor(batch if batch.flags.writeable else batch.copy(), device=self.device)
 
 
 SINGLE = Backend(single=True)

@@ -1,16 +1,18 @@
-"""The arguments that every env takes."""
+"""The arguments that every task takes, and two groups that a task may add: a harvester and a data file."""
 
 import hashlib
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from radio_gym.constraints import Constraint
 from radio_gym.data.curve_file import read_curve
 from radio_gym.data.files import file_hash
+from radio_gym.metrics import Metric
 from radio_gym.phy.harvesters import Harvester, Linear, Logistic, Saturating
 from radio_gym.settings import Settings
 
@@ -31,24 +33,82 @@ def _as_text(value: Any) -> str:
     return getattr(value, "__name__", type(value).__name__)
 
 
-class EnvConfig(Settings):
-    horizon: int = Field(100, ge=1, le=MAX_HORIZON)
-    split: Split = "train"
-    channel_pool: int | None = Field(None, ge=1, le=2**62)
-    channel_seed: int = Field(0, ge=0, lt=2**63)
-    channels: Any = None
-    channel_variable: str | None = None
-    channel_axes: str | None = None
-    channel_scale: Positive | Literal["path_loss", "db"] | None = None
-    drop_bad_rows: bool = False
-    path_loss_exponent: float = Field(3.0, ge=0, le=10)
+def _checked_part(value: Any, kind: type) -> Any:
+    if value is None or isinstance(value, kind):
+        return value
+    hint = f". Pass {value.__name__}(), not the class" if isinstance(value, type) and issubclass(value, kind) else ""
+    raise ValueError(f"expected an object of {kind.__module__}.{kind.__name__}, got {value!r}{hint}")
 
-    harvester: Any = "linear"
-    efficiency: float = Field(0.7, gt=0, le=1)
-    saturation_w: Positive = 2e-4
-    logistic_steepness_per_w: Positive | None = None
-    logistic_midpoint_w: Positive | None = None
-    carrier_hz: Positive = 914e6
+
+class Config(Settings):
+    """The arguments of a task, which ``gym.make`` takes by keyword. A subclass adds its own as annotated fields."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    horizon: int = Field(1, description="Slots an episode")
+    split: Split = Field("train", description="Or 'validation' or 'test'. Splits share no random stream")
+    channel_pool: int | None = Field(None, ge=1, le=2**62, description="Draw from this many fixed scenes a split")
+    channel_seed: int = Field(0, ge=0, lt=2**63, description="Picks that pool")
+    fresh_scenes: bool = Field(False, description="Draw a whole new scene in every slot of a task without state")
+    objective: Any = Field(None, description="A Metric, or the name of one, in place of the task's objective")
+    constraints: Any = Field((), description="AtLeast and AtMost objects. Each is added, or replaces its namesake")
+    ignored_constraints: tuple[str, ...] = Field((), description="The names of constraints to switch off")
+    box_actions: bool = Field(False, description="Offer discrete choices as entries of a Box, for SAC or TD3")
+
+    @model_validator(mode="after")
+    def _check_horizon(self) -> Self:
+        # Not on the field, since a subclass that gives horizon another default would lose the bounds.
+        if not 1 <= self.horizon <= MAX_HORIZON:
+            raise ValueError(f"horizon={self.horizon}: must be greater than or equal to 1, and at most {MAX_HORIZON}")
+        return self
+
+    @field_validator("objective")
+    @classmethod
+    def _check_objective(cls, value: Any) -> Any:
+        return value if isinstance(value, str) else _checked_part(value, Metric)
+
+    @field_validator("constraints")
+    @classmethod
+    def _check_constraints(cls, value: Any) -> Any:
+        given = value if isinstance(value, list | tuple) else [value]
+        return tuple(_checked_part(each, Constraint) for each in given if each is not None)
+
+    def described(self, names: Iterable[str] | None = None) -> dict[str, Any]:
+        """The arguments, or some of them, as JSON data."""
+        return self.model_dump(mode="json", include=None if names is None else set(names), fallback=_as_text)
+
+    def file_hashes(self) -> dict[str, str]:
+        """The SHA-256 of each file that an argument names."""
+        return {name: file_hash(value) for name, value in self if isinstance(value, Path)}
+
+    def fingerprint(self) -> dict[str, Any] | None:
+        """All that determines the env, or None if an argument is a function, which no text pins down."""
+        return None if callable(getattr(self, "harvester", None)) else self.described() | self.file_hashes()
+
+    @property
+    def seen_channels(self) -> bool:
+        """Whether the splits share their channels, so that a test score says nothing about new ones."""
+        return False
+
+
+def chosen_part(config: Config, name: str, kind: type, default: Any) -> Any:
+    """The object that the argument ``name`` passes in, which must be of this ``kind``, or else ``default``."""
+    try:
+        part = _checked_part(getattr(config, name), kind)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    return default if part is None else part
+
+
+class HarvesterConfig(Config):
+    """The arguments of an energy harvester. ``harvest`` is the function that they describe."""
+
+    harvester: Any = Field("linear", description="'linear', 'saturating', 'logistic', a CSV file or a function")
+    efficiency: float = Field(0.7, gt=0, le=1, description="η: harvested over received power")
+    saturation_w: Positive = Field(2e-4, description="P_th: the most that is harvested")
+    logistic_steepness_per_w: Positive | None = Field(None, description="a of the logistic curve; 4η/P_th if None")
+    logistic_midpoint_w: Positive | None = Field(None, description="b of the logistic curve; 0.45·P_th/η if None")
+    carrier_hz: Positive = Field(914e6, description="Picks the curve from a file that has several")
 
     @field_validator("harvester")
     @classmethod
@@ -58,18 +118,6 @@ class EnvConfig(Settings):
         if isinstance(value, str | Path) and Path(value).suffix:
             return Path(value).expanduser().resolve()
         raise ValueError(f"{value!r} is not a CSV file, a function or one of {', '.join(HARVESTER_NAMES)}")
-
-    @field_validator("channels")
-    @classmethod
-    def _check_channels(cls, value: Any) -> Any:
-        if isinstance(value, str | Path):
-            return Path(value).expanduser().resolve()
-        return None if value is None else np.asarray(value)
-
-    @field_validator("channel_axes", mode="before")
-    @classmethod
-    def _join_axes(cls, value: Any) -> Any:
-        return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
 
     @cached_property
     def harvest(self) -> Harvester:
@@ -88,19 +136,24 @@ class EnvConfig(Settings):
                 return read_curve(self.harvester, self.carrier_hz)
         return self.harvester
 
-    def described(self, names: Iterable[str] | None = None) -> dict[str, Any]:
-        """The arguments, or some of them, as JSON data."""
-        return self.model_dump(mode="json", include=None if names is None else set(names), fallback=_as_text)
 
-    def file_hashes(self) -> dict[str, str]:
-        """The SHA-256 of each file that an argument names."""
-        return {name: file_hash(value) for name, value in self if isinstance(value, Path)}
+class DataConfig(Config):
+    """The arguments that name channel data, for ``radio_gym.data.dataset.Dataset``."""
 
-    def fingerprint(self) -> dict[str, Any] | None:
-        """All that determines the env, or None if an argument is a function, which no text pins down."""
-        return None if callable(self.harvester) else self.described() | self.file_hashes()
+    channels: Any = Field(None, description="A file or an array of channels, in place of the channel model")
+    channel_variable: str | None = Field(None, description="Which array of that file")
+    channel_axes: str | None = Field(None, description="The order of its axes, as in 'antennas,users'")
+    channel_scale: Positive | Literal["path_loss", "db"] | None = Field(None, description="How to scale its values")
+    drop_bad_rows: bool = Field(False, description="Skip its rows of zeros, NaN or infinity")
 
-    @property
-    def seen_channels(self) -> bool:
-        """Whether the splits share their channels, so that a test score says nothing about new ones."""
-        return False
+    @field_validator("channels")
+    @classmethod
+    def _check_channels(cls, value: Any) -> Any:
+        if isinstance(value, str | Path):
+            return Path(value).expanduser().resolve()
+        return None if value is None else np.asarray(value)
+
+    @field_validator("channel_axes", mode="before")
+    @classmethod
+    def _join_axes(cls, value: Any) -> Any:
+        return ",".join(map(str, value)) if isinstance(value, list | tuple) else value

@@ -35,7 +35,7 @@ def _total_merit(task: Task[Any], candidates: np.ndarray) -> np.ndarray:
     episodes = task.start(np.tile(streams.as_keys(range(_EPISODES)), len(candidates)))
     actions = candidates.repeat(_EPISODES, axis=0)
     total = np.zeros(len(actions))
-    for _ in range(min(task.config.horizon, task.telling_slots)):
+    for _ in range(task.config.horizon if task.has_state else 1):
         info = dict(zip(task.info_keys, episodes.play(actions)[1], strict=True))
         # Where nothing is feasible, the objective still leads the way.
         total += info[task.objective.name] * (info.get("feasible", 1) + 1e-3)

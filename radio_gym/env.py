@@ -1,6 +1,6 @@
 """The Gymnasium face of a task."""
 
-import math
+import inspect
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import gymnasium as gym
@@ -8,66 +8,94 @@ import numpy as np
 
 from radio_gym import streams
 from radio_gym.arrays import SINGLE, Backend
-from radio_gym.task import Episodes, Task
+from radio_gym.config import MAX_HORIZON
+from radio_gym.episodes import Episodes
+from radio_gym.task import Task
 
 if TYPE_CHECKING:
     import torch
 
 RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}
-ZERO = np.float64(0)
+_ZERO = np.float64(0)
 """TorchRL reads only NumPy scalars from an info, and adding this is the fastest way to make one."""
 
 
-def checked_action(action: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """A float64 copy of the action, clipped to the box."""
-    values = np.asarray(action)
-    if values.shape != shape or values.dtype.kind not in "fiu":
-        raise ValueError(f"Expected a real action of shape {shape}, got {values.dtype} of {values.shape}")
-    values = values.astype(np.float64)
-    largest = np.abs(values).max()
-    if not math.isfinite(largest):
-        raise ValueError("The action holds NaN or infinity")
-    return values if largest <= 1 else values.clip(-1, 1)
+def signature_for(env_class: type, task_class: type[Task[Any]]) -> inspect.Signature:
+    """The env's own parameters, followed by the task's arguments with their defaults."""
+    _, *own, _, _ = inspect.signature(vars(env_class).get("__init__") or env_class.__init__).parameters.values()  # type: ignore[misc]
+    arguments = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.annotation)
+        for name, field in task_class.Config.model_fields.items()
+    ]
+    return inspect.Signature([*own, *arguments])
+
+
+def manual_for(text: str | None, task_class: type[Task[Any]]) -> str:
+    """A docstring, followed by a table of the task's arguments."""
+    rows = [
+        f"| `{name}` | {'required' if field.is_required() else repr(field.default)} | {field.description or ''} |"
+        for name, field in task_class.Config.model_fields.items()
+    ]
+    table = "\n".join(["## Arguments", "", "| Argument | Default | Meaning |", "|---|---|---|", *rows])
+    return f"{inspect.cleandoc(text or '')}\n\n{table}"
 
 
 class TaskHolder:
-    """What the single and the vector env share."""
+    """What the single and the vector env share. A subclass that names its ``task_class`` shows its arguments."""
 
-    task_class: ClassVar[type[Task[Any]]]
+    task_class: ClassVar[type[Task[Any]] | None] = None
 
-    def _hold(self, render_mode: str | None, kwargs: dict[str, Any]) -> tuple[gym.spaces.Box, gym.spaces.Box]:
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if task_class := vars(cls).get("task_class"):
+            cls.__doc__ = manual_for(cls.__doc__, task_class)
+            cls.__signature__ = signature_for(cls, task_class)  # type: ignore[attr-defined]
+        elif "__init__" in vars(cls):
+            cls.__signature__ = None  # type: ignore[attr-defined]
+
+    def _hold(
+        self, task_class: type[Task[Any]] | None, render_mode: str | None, arguments: dict[str, Any]
+    ) -> tuple[gym.spaces.Box, gym.Space]:
         """Build the task, and return the spaces of one env."""
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"render_mode={render_mode!r}: expected None or 'rgb_array'")
-        self.render_mode = render_mode
-        self.task: Any = self.task_class(self.task_class.config_class.parse(kwargs))
-        self.config = self.task.config
-        self.info_keys, self.telling_slots = self.task.info_keys, self.task.telling_slots
-        low, high = (bound.astype(np.float32) for bound in self.task.observation_bounds)
-        return gym.spaces.Box(low, high), gym.spaces.Box(-1, 1, (self.task.action_size,), np.float32)
+        if not (task_class := task_class or self.task_class):
+            raise TypeError("Give task_class, or use radio_gym.register() and gym.make()")
+        self.task: Any = task_class(task_class.Config.parse(arguments))
+        self.render_mode = render_mode if task_class.render is not Task.render else None
+        self.config, self.info_keys, self.has_state = self.task.config, self.task.info_keys, self.task.has_state
+        self.telling_slots = MAX_HORIZON if self.has_state else 1
+        size, bounds = self.task.observation_size, self.task.observation_bounds
+        if any(np.shape(bound) not in ((), (size,)) for bound in bounds):
+            raise ValueError(
+                f"observe() returns {size} numbers, and observation_bounds has {np.size(bounds[0])}. Set "
+                "observation_bounds = (low, high) in setup(), with two numbers or with one for each entry"
+            )
+        low, high = (np.full(size, bound, np.float32) for bound in bounds)
+        return gym.spaces.Box(low, high), self.task.actions.space()
 
-    def differentiable_episodes(self, seeds: np.ndarray, device: "torch.device") -> Episodes:
-        """One new episode for each seed, on torch tensors. The env's own episode is left alone."""
-        return self.task.start(seeds.astype(np.uint64), backend=Backend(device=str(device)))
-
-    def _draw(self, episodes: Any, row: int | None, info: dict[str, Any]) -> np.ndarray:
-        """A picture of one episode, given the info of its last slot."""
-        raise NotImplementedError
+    def _torch_episodes(self, seeds: np.ndarray, device: "torch.device") -> Episodes:
+        if not self.task.differentiable or not self.task.actions.reals:
+            reason = "has only discrete actions" if self.task.differentiable else "says differentiable = False"
+            raise ValueError(f"{type(self.task).__name__} {reason}, so it has no gradient. Use PPO, for example")
+        return self.task.start(seeds, backend=Backend(device=str(device)))
 
 
-class RadioEnv(TaskHolder, gym.Env[np.ndarray, np.ndarray]):
+class RadioEnv(TaskHolder, gym.Env[np.ndarray, Any]):
+    """One episode of a task at a time. ``task`` is the model, and ``config`` holds its arguments."""
+
     metadata = RENDER_METADATA
 
-    def __init__(self, render_mode: str | None = None, **kwargs: Any) -> None:
-        self.observation_space, self.action_space = self._hold(render_mode, kwargs)
-        self._action_shape = (self.task.action_size,)
+    def __init__(
+        self, render_mode: str | None = None, *, task_class: type[Task[Any]] | None = None, **arguments: Any
+    ) -> None:
+        self.observation_space, self.action_space = self._hold(task_class, render_mode, arguments)
         self._episode: Any = None
         self._seed: np.ndarray | None = None
         self._episode_number = 0
-        self._figures: Any = ()
 
     @property
-    def episode(self) -> Any:
+    def episode(self) -> Episodes:
         """The episode in progress, for baselines and solvers."""
         if self._episode is None:
             raise gym.error.ResetNeeded("Call reset() first")
@@ -76,6 +104,7 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, np.ndarray]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Begin the next episode, or the first one of a ``seed``."""
         if options:
             raise ValueError(f"reset() takes no options, got {list(options)}")
         super().reset(seed=seed)
@@ -84,36 +113,27 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, np.ndarray]):
             self._seed = streams.as_keys([int(self.np_random.integers(2**63)) if seed is None else seed])
             self._episode_number = 0
         self._episode = self.task.start(self._seed, self._episode_number, SINGLE)
-        self._figures = [ZERO + value for value in self.task.start_info().values()]
-        return self._episode.observe(), self._info()
+        return self._episode.observe(), self._info(self.task.start_info())
 
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Play a slot. A bad action raises ``ValueError``, and changes nothing."""
         episode = self._episode
-        if episode is None or episode.slot >= episode.horizon:
+        if episode is None or episode.scene.slot >= episode.horizon:
             raise gym.error.ResetNeeded("No episode is in progress: call reset()")
-        reward, self._figures = episode.play(self._checked(action))
-        last = episode.slot >= episode.horizon
+        reward, outcome = episode.step(self.task.actions.checked(action))
+        last = episode.scene.slot >= episode.horizon
         terminated = last and self.task.terminates
-        return episode.observe(), float(reward), terminated, last and not terminated, self._info()
+        return episode.observe(), float(reward), terminated, last and not terminated, self._info(outcome)
 
-    def _checked(self, action: Any) -> Any:
-        return checked_action(action, self._action_shape)
-
-    def _info(self) -> dict[str, Any]:
-        return {key: ZERO + value for key, value in zip(self.task.info_keys, self._figures)}  # noqa: B905
+    def differentiable_episodes(self, seeds: np.ndarray, device: "torch.device") -> Episodes:
+        """One new episode for each seed, on torch tensors. The env's own episode is left alone."""
+        return self._torch_episodes(seeds, device)
 
     def render(self) -> Any:
-        return self._draw(self.episode, None, self._info()) if self.render_mode else None
+        """A picture of the last slot, with ``render_mode="rgb_array"``."""
+        if self.render_mode is None:
+            return None
+        return self.task.render(self.episode, self._info(self.episode.outcome or self.task.start_info()))
 
-
-def register_variants(module: str, single: str, vector: str, variants: dict[str, dict[str, Any]]) -> None:
-    for env_id, kwargs in variants.items():
-        gym.register(
-            env_id,
-            entry_point=f"{module}:{single}",
-            vector_entry_point=f"{module}:{vector}",
-            kwargs=kwargs,
-            # The envs check their own input and call order, faster than the wrappers would.
-            order_enforce=False,
-            disable_env_checker=True,
-        )
+    def _info(self, outcome: dict[str, Any]) -> dict[str, Any]:
+        return {key: _ZERO + outcome[key] for key in self.info_keys}

@@ -1,7 +1,13 @@
 """The named figures of a slot."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
+
+from radio_gym.arrays import Array
+
+Outcome: TypeAlias = dict[str, Array]
+"""All that a slot achieved, by name: what ``Task.measure`` returns."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +20,7 @@ class Metric:
     :param better: which way is good, if either is.
     :param earned: a slot that misses a constraint earns none of it, as for a rate. Results then also hold its
         plain mean, as ``raw_NAME``. An objective to maximise is always treated so.
+    :param formula: computes it from the slot's outcome, if the task's ``measure`` does not return it.
     """
 
     name: str
@@ -21,3 +28,8 @@ class Metric:
     unit: str = ""
     better: Literal["higher", "lower"] | None = None
     earned: bool = False
+    formula: Callable[[Outcome], Array] | None = None
+
+    def __post_init__(self) -> None:
+        if self.better not in ("higher", "lower", None):
+            raise ValueError(f"Metric {self.name!r}: better={self.better!r} must be 'higher', 'lower' or None")

@@ -1,7 +1,7 @@
 """Checked, immutable settings with errors that name the cause."""
 
 import difflib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Generator, Mapping
 from typing import Any, Self
 
 import pydantic
@@ -25,6 +25,8 @@ def _describe(error: Mapping[str, Any]) -> str:
 
 
 class Settings(pydantic.BaseModel):
+    """A frozen pydantic model that refuses unknown names, NaN and infinity."""
+
     model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
@@ -34,6 +36,10 @@ class Settings(pydantic.BaseModel):
             return cls.model_validate(dict(values))
         except pydantic.ValidationError as error:
             raise ValueError("; ".join(map(_describe, error.errors()))) from None
+
+    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+        """Each setting as (name, value). pydantic would add the cached properties."""
+        return ((name, getattr(self, name)) for name in type(self).model_fields)
 
     @pydantic.model_validator(mode="before")
     @classmethod

@@ -1,102 +1,329 @@
-"""What a suite provides so that the single env, the vector env and gradient training can play it."""
+"""A model, written once. The single env, the batched env, the gradient and ``search`` all play it."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
+from radio_gym import config as configs
 from radio_gym import streams
-from radio_gym.arrays import BATCH, Array, Backend
-from radio_gym.config import MAX_HORIZON, EnvConfig
-from radio_gym.metrics import Metric
+from radio_gym.actions import Actions
+from radio_gym.arrays import BATCH, Array, Backend, namespace
+from radio_gym.constraints import COST, FEASIBLE, TOLERANCE, Constraint
+from radio_gym.episodes import Episodes, Scene
+from radio_gym.metrics import Metric, Outcome
+from radio_gym.settings import unknown_name
+from radio_gym.streams import Random
 
 MAX_BATCH_NUMBERS = 500_000_000
+_WORKING_COPIES = 10
+"""A slot's arithmetic takes about this many times the memory of its scene."""
+_SAME_PROBLEM = {"Config", "observe", "observation_bounds", "reward", "render", "reports", "env_class"}
+"""What a subclass may override and still pose the problem that a solver was written for."""
 
-ConfigT = TypeVar("ConfigT", bound=EnvConfig)
+ConfigT = TypeVar("ConfigT", bound=configs.Config)
 
 
-class Episodes(ABC):
-    """Episodes that advance in step. Arrays have one episode a row, or no such axis for a single one."""
-
-    def __init__(self, keys: np.ndarray, horizon: int, backend: Backend) -> None:
-        self.keys = keys
-        self.horizon = horizon
-        self.backend = backend
-        self.slot = 0
-
-    @property
-    def done(self) -> bool:
-        return self.slot >= self.horizon
-
-    @abstractmethod
-    def observe(self) -> Array:
-        """A new float32 observation."""
-
-    @abstractmethod
-    def play(self, action: Array) -> tuple[Array, Sequence[Array]]:
-        """Play a slot with an action in [-1, 1]. Returns the reward, and values for the task's info keys."""
+class _Shapes(NamedTuple):
+    observation: int
+    outcome: dict[str, tuple[int, ...]]
+    scene_numbers: int
 
 
 class Task(ABC, Generic[ConfigT]):
-    """A decision process with its arguments fixed."""
+    """A decision process. Subclass it, and give the class to :func:`radio_gym.register`.
 
-    config_class: ClassVar[type[Any]]
-    info_keys: ClassVar[tuple[str, ...]]
-    metrics: Mapping[str, Metric]
-    """Every key of ``info``."""
+    A subclass states ``actions`` and an ``objective``, on the class or in :meth:`setup`, and writes :meth:`draw`,
+    :meth:`observe` and :meth:`measure`. The rest is optional. A slot runs ``observe``, the agent, ``draw_errors``,
+    ``decode``, ``measure``, ``reward`` and ``advance``.
+
+    ``draw`` works on NumPy batches. The later methods get one episode, a NumPy batch or a torch batch, so they
+    index from the end (``x[..., 0]``) and take functions from ``radio_gym.namespace(x)``.
+    :func:`radio_gym.check_task` tests that.
+    """
+
+    Config: ClassVar[type[Any]] = configs.Config
+    """The task's arguments: a subclass of :class:`radio_gym.Config`. Their values are in ``self.config``."""
+    actions: Actions
     objective: Metric
-    agent_arguments: ClassVar[tuple[str, ...]] = ()
+    constraints: Sequence[Constraint] = ()
+    reports: Sequence[Metric] = ()
+    """Further entries of the outcome, one number a slot each, for ``info``, tables and figures."""
+    observation_bounds: tuple[Any, Any] = (-10.0, 10.0)
+    """The lowest and the highest observation: numbers, or one for each entry."""
+    reward_scale: float = 1.0
+    """The reward for one unit of the objective."""
+    differentiable: bool = True
+    """False if torch cannot run the task, or its gradient is of no use. APG then refuses it."""
+    agent_arguments: tuple[str, ...] = ()
     """The arguments that change neither the draws nor the reference: what an agent sees, and how it acts."""
+    reference_arguments: ClassVar[Mapping[str, Any]] = {}
+    """The values of those arguments that give the freest action."""
+    part_arguments: ClassVar[tuple[str, ...]] = ()
+    """The arguments that take an object in place of a part of the model, and are None otherwise."""
+    env_class: ClassVar[str] = "radio_gym.env:RadioEnv"
+    vector_env_class: ClassVar[str] = "radio_gym.vector:RadioVectorEnv"
 
-    observation_bounds: tuple[np.ndarray, np.ndarray]
-    action_size: int
-    numbers_per_episode: int
-    terminates: bool = False
-    telling_slots: int = MAX_HORIZON
-    """How many slots show all that an episode has to show. A bandit needs very few."""
+    metrics: Mapping[str, Metric]
+    """Every key of ``info``. It follows from the objective, the reports and the constraints."""
 
-    def __init__(self, config: ConfigT) -> None:
-        self.config = config
-        self.harvest = config.harvest  # a curve's file is read now, so that its errors come at once
+    def __init__(self, config: ConfigT | None = None, **arguments: Any) -> None:
+        if config is not None and arguments:
+            raise TypeError("Give a config or arguments by keyword, not both")
+        self.config: ConfigT = self.Config.parse(arguments) if config is None else config
+        self.constraints, self.reports = list(self.constraints), list(self.reports)
+        self.setup()
+        for name, kind in (("actions", Actions), ("objective", Metric)):
+            if not isinstance(getattr(self, name, None), kind):
+                raise ValueError(f"{type(self).__name__} must set {name} = radio_gym.{kind.__name__}(...)")
+        if self.config.fresh_scenes and self.has_state:
+            raise ValueError(f"fresh_scenes is for tasks without state, and {type(self).__name__} has one")
+        self.actions = replace(self.actions, boxed=self.actions.boxed or self.config.box_actions)
+        self.agent_arguments = (*self.agent_arguments, "box_actions")
+        self._settle_constraints()
+        self._settle_metrics()
 
-    def changed(self, **arguments: Any) -> Self:
-        """The same task with some other arguments."""
-        kept = {name: getattr(self.config, name) for name in self.config.model_fields_set}
-        return type(self)(self.config_class.parse(kept | arguments))
+    # What a subclass writes
 
-    def each_constraint_alone(self) -> dict[str, Self]:
-        """For each constraint, described with its threshold, the same task with no other constraint."""
-        return {}
+    def setup(self) -> None:
+        """Set whatever depends on ``self.config``, such as ``self.actions`` and ``self.constraints``."""
+
+    @abstractmethod
+    def draw(self, rng: Random) -> dict[str, np.ndarray]:
+        """A new scene for each episode: NumPy arrays (episodes, ...), with all randomness from ``rng``."""
+
+    def prepare(self, scene: Scene) -> None:
+        """Add to a new scene whatever follows from it, to save computing that in every slot."""
+
+    @abstractmethod
+    def observe(self, scene: Scene) -> Array:
+        """What the agent sees: a new real array (..., size), of order 1."""
+
+    def decode(self, scene: Scene, action: Any) -> Any:
+        """The decision, such as beams or powers, that an action stands for. See :class:`radio_gym.Actions`."""
+        return action
+
+    def draw_errors(self, scene: Scene, rng: Random) -> dict[str, Array] | None:
+        """Errors that nobody knows, new in each slot. :meth:`measure` finds them in ``scene.errors``.
+
+        ``search`` plans on other samples of them, so it never sees those that are scored.
+        """
+        return None
+
+    @abstractmethod
+    def measure(self, scene: Scene, decision: Any) -> Outcome:
+        """What a decision achieves, by name: the objective, the reports, and what the constraints limit."""
+
+    def reward(self, outcome: Outcome) -> Array:
+        """``reward_scale`` times the objective (negated if lower is better), less each violation times its penalty."""
+        reward = self._gain * outcome[self._objective_key]
+        for constraint, violation in self._active:
+            reward = reward - constraint.penalty * outcome[violation]
+        return reward
+
+    def advance(self, scene: Scene, outcome: Outcome, rng: Random) -> None:
+        """Move on to the next slot, by assigning new arrays: ``scene.queue = outcome["queue"]``."""
+
+    def start_info(self) -> dict[str, float]:
+        """The info of a reset. No slot has been played, so its figures are zero."""
+        return dict.fromkeys(self.info_keys, 0.0)
+
+    def render(self, episode: Episodes, info: dict[str, Any]) -> np.ndarray:
+        """An RGB picture (height, width, 3) of one episode, given the info of its last slot."""
+        raise NotImplementedError(f"{type(self).__name__} has no render() method")
 
     @classmethod
     def scaled_thresholds(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Thresholds that are as hard at these arguments as the defaults are at theirs, for a study that asks."""
         raise ValueError(f"{cls.__name__} does not say how its thresholds scale: give each of them in the study")
 
-    @abstractmethod
-    def _start(self, keys: np.ndarray, channel_keys: np.ndarray, backend: Backend) -> Episodes: ...
+    # What follows from that, unless a subclass knows better
 
-    def start(self, seeds: np.ndarray, numbers: np.ndarray | int = 0, backend: Backend = BATCH) -> Any:
+    @cached_property
+    def has_state(self) -> bool:
+        """Whether an action can change what later slots achieve."""
+        return type(self).advance is not Task.advance
+
+    @cached_property
+    def scene_is_fixed(self) -> bool:
+        """Whether every slot of an episode poses the same problem, apart from the errors."""
+        return type(self).advance is Task.advance and not self.config.fresh_scenes
+
+    @cached_property
+    def has_errors(self) -> bool:
+        """Whether :meth:`draw_errors` draws anything."""
+        return type(self).draw_errors is not Task.draw_errors
+
+    @cached_property
+    def terminates(self) -> bool:
+        """Whether the last slot ends the task, rather than cutting it short. By default only a lone decision does."""
+        return self.config.horizon == 1 and not self.has_state
+
+    @cached_property
+    def numbers_per_episode(self) -> int:
+        """About how many numbers an episode keeps in memory."""
+        return _WORKING_COPIES * max(self._shapes.scene_numbers, self.observation_size, self.action_size)
+
+    @property
+    def action_size(self) -> int:
+        """The number of reals and choices in an action."""
+        return self.actions.size
+
+    @property
+    def observation_size(self) -> int:
+        """The number of entries in an observation."""
+        return self._shapes.observation
+
+    # Playing it
+
+    def start(self, seeds: np.ndarray, numbers: np.ndarray | int = 0, backend: Backend = BATCH) -> Episodes:
         """Begin the episodes that follow ``reset(seed=seed)`` and ``number`` more resets."""
         self.check_batch(len(seeds))
-        config = self.config
-        keys = streams.at(streams.branch(seeds, config.split), np.atleast_1d(numbers))
-        if config.channel_pool is None:
-            return self._start(keys, keys, backend)
-        pool = streams.branch(streams.as_keys([config.channel_seed]), f"{config.split} pool")
-        return self._start(keys, streams.at(pool, keys % np.uint64(config.channel_pool)), backend)
+        keys = streams.branch(np.asarray(seeds).astype(np.uint64, copy=False), self.config.split)
+        return Episodes(self, streams.at(keys, np.atleast_1d(numbers)), backend)
 
-    def start_info(self) -> dict[str, float]:
-        """The info of a reset. No slot has been played, so its figures are zero."""
-        return dict.fromkeys(self.info_keys, 0.0)
+    def scene_keys(self, keys: np.ndarray) -> np.ndarray:
+        """The keys that scenes are drawn from: the episodes' own, or entries of the ``channel_pool``."""
+        config = self.config
+        if config.channel_pool is None:
+            return keys
+        pool = streams.branch(streams.as_keys([config.channel_seed]), f"{config.split} pool")
+        return streams.at(pool, keys % np.uint64(config.channel_pool))
+
+    def outcome(self, scene: Scene, action: Array) -> Outcome:
+        """What the env's action achieves in a scene, with the errors in ``scene.errors``. Nothing advances."""
+        outcome = self.measure(scene, self.decode(scene, self.actions.unpack(action) if self._discrete else action))
+        for name, formula in self._formulas:
+            outcome[name] = formula(outcome)
+        return outcome
+
+    def margins(self, outcome: Outcome) -> dict[str, Array]:
+        """Each constraint's signed, relative margins (..., values). One that is switched off is left out."""
+        return {constraint.name: self._margin(constraint, outcome) for constraint, _ in self._active}
+
+    def judge(self, outcome: Outcome) -> Array:
+        """Add each violation, ``cost`` and ``feasible`` to an outcome, and return its reward."""
+        if self.constraints:
+            xp = namespace(outcome[self._objective_key])
+            cost = worst = zero = xp.zeros_like(outcome[self._objective_key])
+            for violation in self._inactive:
+                outcome[violation] = zero
+            for constraint, violation in self._active:
+                shortfalls = xp.maximum(-self._margin(constraint, outcome), 0.0)
+                outcome[violation] = shortfalls.sum(-1)
+                cost, worst = cost + outcome[violation], xp.maximum(worst, xp.amax(shortfalls, -1))
+            outcome["cost"], outcome["feasible"] = cost, zero + (worst <= TOLERANCE)
+        return self.reward(outcome)
 
     def check_batch(self, episodes: int) -> None:
+        """Raise ``ValueError`` if so many episodes would not fit in memory."""
         if episodes * self.numbers_per_episode > MAX_BATCH_NUMBERS:
             raise ValueError(
                 f"num_envs={episodes:,} with {self.numbers_per_episode:,} numbers an env is beyond "
                 f"the limit of {MAX_BATCH_NUMBERS:,} numbers"
             )
+
+    # Its relatives
+
+    def changed(self, **arguments: Any) -> Self:
+        """The same task with some other arguments."""
+        kept = {name: getattr(self.config, name) for name in self.config.model_fields_set}
+        return type(self)(self.Config.parse(kept | arguments))
+
+    def each_constraint_alone(self) -> dict[str, Self]:
+        """For each constraint, described with its threshold, the same task with no other constraint."""
+        active, tasks = [constraint for constraint, _ in self._active], {}
+        for kept in active:
+            others = [other for other in active if other is not kept]
+            ignored = (*self.config.ignored_constraints, *(other.name for other in others if not other.argument))
+            arguments = {other.argument: None for other in others if other.argument}
+            text = f"{kept.argument}={getattr(self.config, kept.argument)}" if kept.argument else str(kept)
+            tasks[text.removesuffix(".0")] = self.changed(ignored_constraints=ignored, **arguments)
+        return tasks
+
+    def changes_from(self, stock: type["Task[Any]"]) -> set[str]:
+        """What makes this another problem than ``stock`` poses: overridden names, and parts that were passed in.
+
+        An exact solver that was written for ``stock`` is right if there is none.
+        """
+        if not isinstance(self, stock):
+            return {"class"}
+        names = {name for name in dir(stock) if not name.startswith(("__", "_abc_"))} | {"__init__"}
+        overridden = {
+            name
+            for name in names - _SAME_PROBLEM
+            if inspect.getattr_static(type(self), name) is not inspect.getattr_static(stock, name)
+        }
+        parts = ("objective", "constraints", "ignored_constraints", *stock.part_arguments)
+        return overridden | {name for name in parts if getattr(self.config, name) not in (None, ())}
+
+    def _settle_constraints(self) -> None:
+        for group in (self.constraints, self.config.constraints):
+            names = [constraint.name for constraint in group]
+            if repeated := {name for name in names if names.count(name) > 1}:
+                raise ValueError(f"Two constraints are named {min(repeated)!r}: give one of them another name=")
+        by_name = {constraint.name: constraint for constraint in (*self.constraints, *self.config.constraints)}
+        for name in self.config.ignored_constraints:
+            if name not in by_name:
+                raise ValueError(unknown_name("constraint", name, by_name))
+            by_name[name] = replace(by_name[name], threshold=None)
+        self.constraints = tuple(by_name.values())
+        self._active = [(each, each.violation.name) for each in self.constraints if each.threshold is not None]
+        self._inactive = [each.violation.name for each in self.constraints if each.threshold is None]
+
+    def _settle_metrics(self) -> None:
+        limited = [each.quantity for each in self.constraints if isinstance(each.quantity, Metric)]
+        stated = {metric.name: metric for metric in (self.objective, *self.reports, *limited)}
+        objective = self.config.objective or self.objective
+        if isinstance(objective, str):
+            if objective not in stated:
+                raise ValueError(unknown_name("objective", objective, stated))
+            objective = stated[objective]
+        if objective.better is None:
+            raise ValueError(f"The objective {objective.name!r} must be a Metric with better='higher' or 'lower'")
+        stated[objective.name] = objective
+        verdicts = [*(each.violation for each in self.constraints), COST, FEASIBLE] if self.constraints else []
+        if taken := set(stated) & {metric.name for metric in (*verdicts, COST, FEASIBLE)}:
+            raise ValueError(f"The name {min(taken)!r} is kept for the constraints: give the metric another one")
+        self._stated = tuple(stated)
+        self._formulas = [(name, metric.formula) for name, metric in stated.items() if metric.formula]
+        self.metrics = {metric.name: replace(metric, formula=None) for metric in (*stated.values(), *verdicts)}
+        self.info_keys = tuple(self.metrics)
+        self.objective, self._objective_key = self.metrics[objective.name], objective.name
+        self._gain = self.reward_scale if objective.better == "higher" else -self.reward_scale
+        self._discrete = bool(self.actions.choices)
+
+    def _margin(self, constraint: Constraint, outcome: Outcome) -> Array:
+        margin, axes = constraint.margin(outcome), len(self._shapes.outcome[constraint.key])
+        return margin if axes == 1 else margin.reshape(*margin.shape[: margin.ndim - axes], -1)
+
+    @cached_property
+    def _shapes(self) -> _Shapes:
+        """Found by trying one slot, which also brings a task's plain mistakes to light when its env is made."""
+        count = 2
+        episodes = Episodes(self, streams.as_keys(range(count)), BATCH)
+        scene, observation = episodes.scene, episodes.observe()
+        if observation.ndim != 2 or len(observation) != count:
+            raise ValueError(
+                f"observe() must return shape ({count}, size) for {count} episodes, not {observation.shape}"
+            )
+        scene.errors = self.draw_errors(scene, Random(episodes.keys))
+        outcome = self.outcome(scene, self.actions.from_box(np.full((count, self.action_size), 0.5)))
+        for name in (*self._stated, *(constraint.key for constraint, _ in self._active)):
+            if name not in outcome:
+                raise ValueError(f"measure() does not return it: {unknown_name('quantity', name, outcome)}")
+            shape = np.shape(outcome[name])
+            if shape[:1] != (count,) or (name in self._stated and len(shape) > 1):
+                raise ValueError(
+                    f"{name!r} has shape {shape} for {count} episodes. A metric is one number an episode, and a "
+                    "constraint's quantity has a row an episode: reduce over the last axes, as in x.sum(-1)"
+                )
+        numbers = sum(value.size for value in vars(scene).values() if isinstance(value, np.ndarray)) // count
+        return _Shapes(observation.shape[1], {name: np.shape(value)[1:] for name, value in outcome.items()}, numbers)
 
 
 class Baseline(Protocol):

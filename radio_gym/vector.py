@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -10,8 +10,13 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from radio_gym import streams
-from radio_gym.env import RENDER_METADATA, TaskHolder, checked_action
-from radio_gym.task import Episodes
+from radio_gym.arrays import SINGLE
+from radio_gym.env import RENDER_METADATA, TaskHolder
+from radio_gym.episodes import Episodes
+from radio_gym.task import Task
+
+if TYPE_CHECKING:
+    import torch
 
 MAX_ENVS = 1_000_000
 
@@ -43,13 +48,15 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
-        **kwargs: Any,
+        *,
+        task_class: type[Task[Any]] | None = None,
+        **arguments: Any,
     ) -> None:
         if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
             raise ValueError(f"num_envs={num_envs!r}: expected a whole number from 1 to {MAX_ENVS:,}")
         if max_episode_steps is not None and max_episode_steps < 1 and max_episode_steps != -1:
             raise ValueError(f"max_episode_steps={max_episode_steps!r}: expected at least 1")
-        self.single_observation_space, self.single_action_space = self._hold(render_mode, kwargs)
+        self.single_observation_space, self.single_action_space = self._hold(task_class, render_mode, arguments)
         self.task.check_batch(num_envs)
         self.num_envs = num_envs = int(num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -65,7 +72,7 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
         self._keys_and_mask_keys = [*self.task.info_keys, *(f"_{key}" for key in self.task.info_keys)]
 
     @property
-    def episodes(self) -> Any:
+    def episodes(self) -> Episodes:
         """The episodes in progress, for baselines and solvers."""
         if len(self._cohorts) != 1:
             raise gym.error.ResetNeeded("The envs are not in step: reset() them all")
@@ -83,9 +90,10 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
         return self._observe(), self._info(figures, mask)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Play a slot in every env. Those that have ended are reset as ``autoreset_mode`` says."""
         if not self._cohorts or (self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any()):
             raise gym.error.ResetNeeded("Some envs have no episode in progress: call reset()")
-        actions = checked_action(actions, (self.num_envs, self.task.action_size))
+        actions = self.task.actions.checked(actions, (self.num_envs,))
         waiting = self._ended
         rewards, terminated, truncated, figures = self._play(actions)
         self._ended = ended = terminated | truncated
@@ -97,7 +105,12 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
             self._restart(ended, figures)
         return self._observe(), rewards, terminated, truncated, self._info(figures, True) | final
 
+    def differentiable_episodes(self, seeds: np.ndarray, device: "torch.device") -> Episodes:
+        """One new episode for each seed, on torch tensors. The envs' own episodes are left alone."""
+        return self._torch_episodes(seeds, device)
+
     def render(self) -> Any:
+        """A picture of each env's last slot, with ``render_mode="rgb_array"``."""
         if self.render_mode is None:
             return None
         frames = {}
@@ -105,7 +118,7 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
             for index in np.flatnonzero(cohort.live):
                 row = cohort.rows[index]
                 info = dict(zip(self.task.info_keys, self._last_figures[:, row], strict=True))
-                frames[row] = self._draw(cohort.episodes, int(index), info)
+                frames[row] = self.task.render(cohort.episodes.fork(rows=np.array([index]), backend=SINGLE), info)
         return tuple(frames[row] for row in sorted(frames))
 
     def _reset_mask(self, options: dict[str, Any]) -> np.ndarray:
@@ -155,9 +168,9 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
             if episodes.done or episodes.slot >= self._time_limit:
                 rewards[rows], terminated[rows], truncated[rows] = 0, False, False
                 continue
-            rewards[rows], values = episodes.play(actions[rows])
-            for figure, value in zip(figures, values, strict=True):
-                figure[rows] = value
+            rewards[rows], outcome = episodes.step(actions[rows])
+            for figure, key in zip(figures, self.info_keys, strict=True):
+                figure[rows] = outcome[key]
             terminated[rows] = episodes.done and self.task.terminates
             truncated[rows] = (episodes.done and not self.task.terminates) or episodes.slot >= self._time_limit
         return rewards, terminated, truncated, figures

@@ -32,7 +32,7 @@ def conclude(problem: Problem, design: Design, beams: np.ndarray, otherwise: Sta
     """``"solved"`` if the beams, scaled to the budget, pass the design's margins and the env's own test."""
     beams = full_power(beams)
     applied = beams * math.sqrt(problem.config.max_power_w)
-    feasible = physics.judge(physics.System.of(problem.config), problem.measure(applied)).feasible
+    feasible = physics.meets_thresholds(problem.config, problem.measure(applied))
     status = "solved" if feasible and design.met_by(beams) else otherwise
     has_rate = status in ("solved", "violated")
     return Solution(status, applied, Design.of(problem, robust=True).mean_rate(beams) if has_rate else math.nan)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from radio_gym import streams
-from radio_gym.config import EnvConfig
+from radio_gym.config import DataConfig
 from radio_gym.data.array_file import ARRAY_SUFFIXES, read_array
 from radio_gym.data.files import file_version
 
@@ -91,7 +91,7 @@ def _opened(
 class Dataset:
     """``array`` in the usual order of axes, and the ``samples`` of it that belong to the config's split."""
 
-    def __init__(self, config: EnvConfig, layout: Layout) -> None:
+    def __init__(self, config: DataConfig, layout: Layout) -> None:
         self._config, self._layout = config, layout
         self._open()
         bad = np.flatnonzero(self.survey.bad)

@@ -32,8 +32,8 @@ def _solver_slots(task: ISCPTTask, seed: int, name: str, replay: bool) -> np.nda
     episode = task.start(streams.as_keys([seed]), backend=SINGLE)
     scene, slots = None, []
     while not episode.done:
-        if episode.scene is not scene:
-            scene, solution = episode.scene, getattr(solvers, name)(episode.problem())
+        if episode.scene.channels is not scene:
+            scene, solution = episode.scene.channels, getattr(solvers, name)(task.problem(episode))
             action = task.encode(solution.beams).astype(float)
         info = dict(zip(task.info_keys, episode.play(action)[1], strict=True))
         earned = (info["mean_rate"], info["feasible"]) if replay else (solution.mean_rate, 1.0)
@@ -138,7 +138,7 @@ def suite_of(env_id: str) -> Suite:
 
 def make_config(env_id: str, env_kwargs: Mapping[str, Any]) -> Any:
     """The env's checked arguments, without reading any data file."""
-    return suite_of(env_id).task_class.config_class.parse({**gym.spec(plain_id(env_id)).kwargs, **env_kwargs})
+    return suite_of(env_id).task_class.Config.parse({**gym.spec(plain_id(env_id)).kwargs, **env_kwargs})
 
 
 def make_task(env_id: str, env_kwargs: Mapping[str, Any]) -> Task[Any]:

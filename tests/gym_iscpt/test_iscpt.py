@@ -4,7 +4,6 @@ import pytest
 from helpers import differ, play, random_actions, trajectory
 from scipy import stats
 
-import gym_iscpt
 from gym_iscpt import beams as beam_math
 from gym_iscpt import physics
 
@@ -22,7 +21,7 @@ def stepped(env_id="ISCPTDigital-v0", seed=0, **arguments):
 def test_sinr_and_harvest_equal_a_symbol_level_simulation():
     rng, count, split, noise_w = np.random.default_rng(0), 400_000, 0.3, 1e-7
     env, _ = stepped(num_antennas=6, num_devices=3, csi_error_variance=0.3, noise_dbm=-40, power_split=split)
-    known, errors, symbols = env.problem.channels, env.episode.errors, gaussian(rng, 3, count)
+    known, errors, symbols = env.problem.channels, env.episode.scene.errors["channels"], gaussian(rng, 3, count)
     received = (known + errors).conj() @ env.beams.T @ symbols + np.sqrt(noise_w) * gaussian(rng, 3, count)
     decoded = np.sqrt(split) * received + np.sqrt(noise_w) * gaussian(rng, 3, count)
     figures = env.device_figures()
@@ -74,23 +73,27 @@ def test_silence_is_a_full_violation_and_dropped_constraints_are_none():
 def test_channels_and_errors_have_their_distributions():
     envs = gym.make_vec("ISCPT-v0", 2000, num_antennas=8, correlation=0.6)
     envs.reset(seed=0)
-    scene = envs.episodes.scene
+    scene = envs.episodes.scene.replace()
     envs.step(envs.action_space.sample())
     distances = (scene.path_gains / 0.01) ** (-1 / 3)
     assert stats.kstest(distances.ravel() ** 2, "uniform", (100, 2400)).pvalue > 1e-3
     assert stats.kstest(np.degrees(scene.target_angle), "uniform", (-60, 120)).pvalue > 1e-3
+    amplitudes = np.sqrt(scene.path_gains)[..., None]
     rice = stats.rice(np.sqrt(2 * 2.2), scale=np.sqrt(1 / 6.4))
-    assert stats.kstest(abs(scene.unit_channels).ravel(), rice.cdf).pvalue > 1e-3
-    errors = abs(envs.episodes.errors) ** 2 / (0.01 * scene.path_gains[..., None])
+    assert stats.kstest((abs(scene.channels) / amplitudes).ravel(), rice.cdf).pvalue > 1e-3
+    errors = abs(envs.episodes.scene.errors["channels"]) ** 2 / (0.01 * scene.path_gains[..., None])
     assert stats.kstest(errors.ravel(), "expon").pvalue > 1e-3
-    assert np.mean(scene.scattered.conj() * envs.episodes.scene.scattered) * 3.2 == pytest.approx(0.6, abs=0.02)
+    first, second = ((each.channels - each.line_of_sight) / amplitudes for each in (scene, envs.episodes.scene))
+    assert np.mean(first.conj() * second) * 3.2 == pytest.approx(0.6, abs=0.02)
 
 
 def test_errors_are_new_in_each_slot_whatever_the_action_mode():
     def errors(env_id):
         env = gym.make(env_id)
         env.reset(seed=0)
-        return np.array([env.step(action) and env.episode.errors for action in random_actions(env, 60)])
+        return np.array(
+            [env.step(action) and env.episode.scene.errors["channels"] for action in random_actions(env, 60)]
+        )
 
     euler = errors("ISCPT-v0")
     assert len(np.unique(euler[:, 0, 0])) == 60 and not differ(euler, errors("ISCPTStructured-v0"))
@@ -100,7 +103,9 @@ def test_the_observation_holds_the_problem_and_the_previous_beams():
     env, (observation, *_) = stepped()
     channels, steering, gains = env.task.view.parse(observation)
     np.testing.assert_allclose(channels * np.sqrt(gains)[:, None], env.problem.channels, rtol=1e-5)
-    np.testing.assert_allclose(steering, physics.steering(env.problem.target_angle, 64), atol=1e-6)
+    np.testing.assert_allclose(
+        steering, np.exp(1j * np.pi * np.sin(env.problem.target_angle) * (np.arange(64) - 31.5)), atol=1e-6
+    )
     np.testing.assert_allclose(observation[-512:].view(np.complex64) / 16, env.beams.ravel(), atol=1e-6)
     sizes = [gym.make("ISCPTStructured-v0", num_antennas=n).observation_space.shape for n in (8, 256)]
     assert sizes == [(19,), (19,)]
@@ -140,16 +145,6 @@ def test_nulling_is_the_projection_and_constant_modulus_keeps_the_nulls():
     heard = abs(channels.conj() @ entries.T) ** 2
     np.testing.assert_allclose(abs(entries), 1)
     assert (heard - np.diag(heard.diagonal())).max() < 1e-4 * heard.diagonal().min()
-
-
-def test_scaled_thresholds():
-    assert gym_iscpt.scaled_thresholds() == {
-        "min_sinr_db": 10,
-        "min_harvest_w": 4e-7,
-        "max_angle_rmse_deg": 0.25,
-    }
-    scaled = gym_iscpt.scaled_thresholds(max_power_dbm=10, num_antennas=32, num_devices=8)
-    assert list(scaled.values()) == pytest.approx([-1.0206, 1e-9, 10.0037], rel=1e-4)
 
 
 CHANGES = {

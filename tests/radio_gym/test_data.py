@@ -64,7 +64,7 @@ def scenes(*shape):
 def drawn(count=200, **arguments):
     envs = gym.make_vec("ISCPTDigital-v0", count, **arguments)
     envs.reset(seed=0)
-    return np.array([envs.episodes.problem(row).channels for row in range(count)])
+    return np.array([envs.task.problem(envs.episodes, row).channels for row in range(count)])
 
 
 @pytest.mark.parametrize("text", SAME_CURVE)

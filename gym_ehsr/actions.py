@@ -1,0 +1,48 @@
+"""Action maps: from an agent's action to the time share β and the transmit power p."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gym_ehsr import physics
+from radio_gym import Scene
+from radio_gym.arrays import Array, columns
+
+
+class ActionMap(ABC):
+    """What the env argument ``action_map`` takes. A subclass sets ``size`` and writes :meth:`decode`."""
+
+    size: ClassVar[int]
+    """How many numbers in [-1, 1] an action has."""
+
+    @abstractmethod
+    def decode(self, device: physics.Device, scene: Scene, action: Array) -> tuple[Array, Array]:
+        """β in [0, 1] and p in W, for an action (..., size). ``scene`` has ``battery_j`` and ``links``."""
+
+
+@dataclass(frozen=True)
+class SurplusAction(ActionMap):
+    """−1 spends all that the battery allows, and 1 harvests all. The best β and p for that surplus follow."""
+
+    log_scale: bool = False
+    size = 1
+
+    def decode(self, device: physics.Device, scene: Scene, action: Array) -> tuple[Array, Array]:
+        """S = ε·(the most that can be gained) − (1 − ε)·(the most that can be lost), then ``physics.allocate``."""
+        battery_j, links = scene.battery_j, scene.links
+        loss_j, gain_j = physics.surplus_range(device, battery_j, links.harvest_w)
+        surplus_j = gain_j - physics.spend_share(columns(action)[0], self.log_scale) * (gain_j + loss_j)
+        return physics.allocate(device, battery_j, links.harvest_w, links.best_power_w, surplus_j)
+
+
+@dataclass(frozen=True)
+class DirectAction(ActionMap):
+    """β and p themselves."""
+
+    size = 2
+
+    def decode(self, device: physics.Device, scene: Scene, action: Array) -> tuple[Array, Array]:
+        """β = (a₀ + 1)/2, cut to what the battery affords, and p = P_max·(a₁ + 1)/2."""
+        share, power = columns(action)
+        power_w = device.max_power_w * (power + 1) / 2
+        return physics.affordable_share(device, scene.battery_j, (share + 1) / 2, power_w), power_w
