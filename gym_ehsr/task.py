@@ -48,8 +48,8 @@ class EHSRTask(Task[EHSRConfig]):
         Metric("gain_ps", "Gain from primary to secondary"),
         Metric("primary_rate", "Primary's rate", "nats per channel use", "higher"),
     )
-    agent_arguments = ("action_mode", "action_scale", "action_map", "observe_time", "report_delay", "report_loss")
-    reference_arguments: ClassVar = {"action_mode": "surplus", "action_scale": "log", "action_map": None}
+    agent_arguments = ("action_mode", "action_scale", "observe_time", "report_delay", "report_loss")
+    reference_arguments: ClassVar = {"action_mode": "surplus", "action_scale": "log"}
     part_arguments = ("channel_model", "action_map")
     env_class, vector_env_class = "gym_ehsr.env:EHSREnv", "gym_ehsr.env:EHSRVectorEnv"
 

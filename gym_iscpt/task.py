@@ -58,8 +58,8 @@ class ISCPTTask(Task[ISCPTConfig]):
         Metric("angle_rmse_deg", "√CRB of the angle", "degrees", "lower"),
         Metric("tx_power_w", "Transmit power", "W"),
     )
-    agent_arguments = ("action_mode", "action_map", "sinr_penalty", "harvest_penalty", "sensing_penalty")
-    reference_arguments: ClassVar = {"action_mode": "digital", "action_map": None}
+    agent_arguments = ("action_mode", "sinr_penalty", "harvest_penalty", "sensing_penalty")
+    reference_arguments: ClassVar = {"action_mode": "digital"}
     part_arguments = ("channel_model", "antenna_array", "action_map")
     env_class, vector_env_class = "gym_iscpt.env:ISCPTEnv", "gym_iscpt.env:ISCPTVectorEnv"
 

@@ -64,6 +64,7 @@ class TaskHolder:
         self.task: Any = task_class(task_class.Config.parse(arguments))
         self.render_mode = render_mode if task_class.render is not Task.render else None
         self.config, self.info_keys, self.has_state = self.task.config, self.task.info_keys, self.task.has_state
+        self.horizon = self.config.horizon
         self.telling_slots = MAX_HORIZON if self.has_state else 1
         size, bounds = self.task.observation_size, self.task.observation_bounds
         if any(np.shape(bound) not in ((), (size,)) for bound in bounds):

@@ -83,7 +83,7 @@ class Task(ABC, Generic[ConfigT]):
         if self.config.fresh_scenes and self.has_state:
             raise ValueError(f"fresh_scenes is for tasks without state, and {type(self).__name__} has one")
         self.actions = replace(self.actions, boxed=self.actions.boxed or self.config.box_actions)
-        self.agent_arguments = (*self.agent_arguments, "box_actions")
+        self._settle_agent_arguments()
         self._settle_constraints()
         self._settle_metrics()
 
@@ -260,6 +260,13 @@ class Task(ABC, Generic[ConfigT]):
         }
         parts = ("objective", "constraints", "ignored_constraints", *stock.part_arguments)
         return overridden | {name for name in parts if getattr(self.config, name) not in (None, ())}
+
+    def _settle_agent_arguments(self) -> None:
+        """Another action is part of the problem, so a reference may not swap it for the freest stock one."""
+        stating = next(each for each in type(self).__mro__ if "reference_arguments" in vars(each))
+        own_action = getattr(self.config, "action_map", None) or type(self).decode is not stating.decode  # type: ignore[attr-defined]
+        kept = [name for name in self.agent_arguments if not (own_action and name in self.reference_arguments)]
+        self.agent_arguments = (*kept, "box_actions")
 
     def _settle_constraints(self) -> None:
         for group in (self.constraints, self.config.constraints):
