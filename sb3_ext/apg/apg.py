@@ -1,50 +1,59 @@
 """APG: gradient ascent on the reward, through the env's own physics."""
 
+import copy
 import time
 from typing import Any, ClassVar, Self
 
+import gymnasium as gym
 import numpy as np
 import torch as th
 from gymnasium import spaces
-from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.callbacks import BaseCallback, ProgressBarCallback
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
-from stable_baselines3.common.utils import update_learning_rate
+from stable_baselines3.common.utils import safe_mean, update_learning_rate
 
+from sb3_ext.apg.callbacks import StepReporter
 from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
-from sb3_ext.apg.protocol import differentiable_env
+from sb3_ext.apg.protocol import differentiable_env, inner_envs
+from sb3_ext.apg.rollout import Rollout, Step
+from sb3_ext.common.algorithm import AnnealedAlgorithm
 from sb3_ext.common.device import device_for
-from sb3_ext.common.saving import MODEL_FORMAT, check_format
+from sb3_ext.common.saving import MODEL_FORMAT
 
 _NEAR_MISS = 0.03
 """The further penalty flattens beyond this cost, so that hopeless cases do not give up their reward in vain."""
+_USUAL_LENGTH = 100
+"""Longer episodes come in smaller batches, so that a budget of steps buys as many updates at any horizon."""
+_LONGEST_GRADIENT = 1000
+"""Steps that one update plays at most. They run one after another, so time and memory grow with them."""
+_STEPS_WITHOUT_STATE = 2
+"""Without state, later steps teach nothing new. The second is for an observation that shows the last action."""
+_FLAT_UPDATES = 5
+"""If the gradient is exactly zero in so many first updates, the task has none."""
+_ADAM_BETAS = (0.8, 0.95)
+"""A shorter memory than Adam's default, since a run has only about a hundred updates."""
+_NO_GRADIENT = "Use a learner that needs none, such as PPO or SAC"
 
 
-class _ProgressBar(ProgressBarCallback):
-    """SB3's own bar counts the envs, where APG steps a whole batch."""
+class APG(AnnealedAlgorithm):
+    """Analytic policy gradient. Each update plays a batch of episodes and backpropagates their reward.
 
-    def _on_step(self) -> bool:
-        self.pbar.update(self.model.batch_size)  # type: ignore[attr-defined]
-        return True
-
-
-class APG(BaseAlgorithm):
-    """Analytic policy gradient. Each update plays a batch of new episodes and backpropagates their reward.
-
-    The env must follow :class:`sb3_ext.DifferentiableEnv`. A callback is called once for each step of the
-    batch, as with ``batch_size`` envs. Arguments left at None take the policy's ``training_defaults``.
+    The env must follow :class:`sb3_ext.DifferentiableEnv`. Callbacks see the steps of a batch one by one, as those of
+    an ordinary env. Arguments left at None take the policy's ``training_defaults``.
 
     :param policy: ``"MlpPolicy"``, or ``"BeamPolicy"`` for beamforming.
-    :param learning_rate: a number is eased in, and falls linearly to zero over ``learn``; a schedule is used as it is.
-    :param batch_size: episodes an update.
-    :param n_steps: steps of each episode that are played. The default is all that the env says matter.
+    :param learning_rate: a number is eased in, and falls linearly to zero over each call of ``learn``. A schedule is
+        used as it is.
+    :param batch_size: episodes an update, for episodes of up to 100 steps. Longer ones come in proportionally smaller
+        batches, and beyond 1,000 steps an update follows each 1,000.
+    :param n_steps: steps of each episode that are played. The default is all, or two in a task without state.
     :param cost_weight: a further penalty on the env's ``"cost"``, which buys feasibility with reward.
     :param max_grad_norm: gradients are scaled down to at most this many times their usual norm.
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"MlpPolicy": APGMlpPolicy}
     policy: GradientPolicy
+    policy_class: type[GradientPolicy]
     uses = "physics gradient"
 
     def __init__(
@@ -73,7 +82,6 @@ class APG(BaseAlgorithm):
             device=device_for(device, policy_kwargs),
             seed=seed,
             support_multi_env=True,
-            supported_action_spaces=(spaces.Box,),
         )
         if not issubclass(self.policy_class, GradientPolicy):
             raise ValueError(f"policy must be one of {', '.join(self.policy_aliases)}, or a GradientPolicy")
@@ -87,45 +95,85 @@ class APG(BaseAlgorithm):
         self.max_grad_norm = max_grad_norm
         self.format_version = MODEL_FORMAT
         self._usual_grad_norm: float | None = None
-        self._episode_seeds = np.random.default_rng(seed)
+        self._episode_seeds: np.random.Generator | None = None
+        self._built_with_seed: int | None = None
+        self._rollout: Rollout | None = None
+        self._last_length = 0
         if _init_setup_model:
-            self.policy_kwargs |= self.policy_class.kwargs_for(differentiable_env(self.env))
+            differentiable_env(self.env)
             self._setup_model()
 
     def _setup_model(self) -> None:
-        check_format("model", self.format_version, MODEL_FORMAT)
+        self._accept_arguments()
+        if not isinstance(self.action_space, spaces.Box):
+            raise ValueError(f"APG needs a gradient, and the action {self.action_space} has none. {_NO_GRADIENT}")
+        if not isinstance(self.observation_space, spaces.Box):
+            raise ValueError(f"APG needs a Box observation space, got {self.observation_space}")
         self._setup_lr_schedule()
+        saved_episode_seeds = self._episode_seeds
         self.set_random_seed(self.seed)
+        if saved_episode_seeds and self.seed == self._built_with_seed:  # load goes on, unless it is given a new seed
+            self._episode_seeds = saved_episode_seeds
+        self._built_with_seed = self.seed
+        if self.env is not None:
+            self.policy_kwargs |= self._kwargs_for(self.env)
         policy: Any = self.policy_class(self.observation_space, self.action_space, **self.policy_kwargs)
         self.policy = policy.to(self.device)
-        self.policy.optimizer = th.optim.Adam(self.policy.parameters(), betas=(0.8, 0.95), fused=True)
+        self.policy.optimizer = th.optim.Adam(self.policy.parameters(), betas=_ADAM_BETAS, fused=True)
+
+    def set_random_seed(self, seed: int | None = None) -> None:
+        """Seed all that SB3 does, and the episodes that training plays next. None changes nothing."""
+        super().set_random_seed(seed)
+        if seed is not None:
+            self._episode_seeds, self._rollout = np.random.default_rng(seed), None
 
     def set_env(self, env: GymEnv, force_reset: bool = True) -> None:
-        self._check_made_for(differentiable_env(self._wrap_env(env)))
+        """Train on ``env`` from now on. It must suit the policy as it was built."""
+        self._check_trainable(self._wrap_env(env))
         super().set_env(env, force_reset)
+        self._rollout = None
 
-    def _check_made_for(self, env: Any) -> None:
-        if any(self.policy_kwargs[name] != value for name, value in self.policy.kwargs_for(env).items()):
+    def _kwargs_for(self, env: Any) -> dict[str, Any]:
+        return self.policy_class.kwargs_for(inner_envs(env)[0])
+
+    def _is_built_for(self, env: Any) -> bool:
+        return all(self.policy_kwargs[name] == value for name, value in self._kwargs_for(env).items())
+
+    def _check_trainable(self, env: Any) -> None:
+        differentiable_env(env)
+        if not self._is_built_for(env):
             raise ValueError("This policy was built for an env with other arguments: use model.for_env(env)")
+
+    def adapted_to(self, env: gym.Env) -> Self:
+        """This model if it fits ``env``, and otherwise ``for_env(env)``, which raises if no copy can."""
+        same_spaces = (env.observation_space.shape, env.action_space) == (
+            self.observation_space.shape,
+            self.action_space,
+        )
+        return self if same_spaces and self._is_built_for(env) else self.for_env(env)
 
     def for_env(self, env: GymEnv | str) -> Self:
         """A new model with these weights, for an env with other arguments or sizes."""
+        settings = (self.learning_rate, self.batch_size, self.n_steps, self.cost_weight, self.max_grad_norm)
+        model = type(self)(
+            type(self.policy),
+            env,
+            *settings,
+            policy_kwargs=self.policy_kwargs,
+            device=self.device,
+            _init_setup_model=False,  # a model that only acts needs no gradient
+        )
         with th.random.fork_rng(devices=[]):
-            model = type(self)(
-                type(self.policy),
-                env,
-                self.learning_rate,
-                self.batch_size,
-                self.n_steps,
-                self.cost_weight,
-                self.max_grad_norm,
-                policy_kwargs=self.policy_kwargs,
-                device=self.device,
-            )
+            model._setup_model()
         try:
             model.policy.load_state_dict(self.policy.state_dict())
         except RuntimeError:
-            raise ValueError(f"This {type(self.policy).__name__}'s weights do not fit that env's spaces") from None
+            raise ValueError(
+                f"This {type(self.policy).__name__}'s weights do not fit that env: they take observations of shape "
+                f"{self.observation_space.shape} to actions of shape {self.action_space.shape}, and it has "
+                f"{model.observation_space.shape} and {model.action_space.shape}"
+            ) from None
+        model._episode_seeds = copy.deepcopy(self._episode_seeds)
         return model
 
     def learn(
@@ -137,66 +185,81 @@ class APG(BaseAlgorithm):
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
     ) -> Self:
-        env = differentiable_env(self.env)
-        self._check_made_for(env)
-        total_timesteps, callback = self._setup_learn(total_timesteps, callback, reset_num_timesteps, tb_log_name)
-        if progress_bar:
-            callback = self._init_callback([callback, _ProgressBar()])
+        """Train for at least ``total_timesteps`` env steps, and return the model. ``log_interval`` counts updates."""
+        self._check_trainable(self.env)
+        watched = callback is not None or progress_bar
+        total_timesteps, callback = self._setup_learn(
+            total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar
+        )
+        reporter = StepReporter(self, callback) if watched else None
+        if reset_num_timesteps:
+            self._rollout = None
         callback.on_training_start(locals(), globals())
         while self.num_timesteps < total_timesteps:
             self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
             callback.on_rollout_start()
-            played = self._play(env, callback)
-            if played is None:
+            rate = self._next_learning_rate()
+            if not (steps := self._play(reporter)):
                 break
             callback.on_rollout_end()
-            self._ascend(*played)
+            self._ascend(steps, rate)
             if log_interval and (self._n_updates % log_interval == 0 or self.num_timesteps >= total_timesteps):
                 self.dump_logs()
         callback.on_training_end()
         return self
 
-    def _play(self, env: Any, callback: BaseCallback) -> tuple[th.Tensor, th.Tensor] | None:
-        """The objective and the observations of a batch of episodes, or None if a callback stops training."""
-        assert isinstance(self.action_space, spaces.Box)
-        low, high = (
-            th.as_tensor(bound, device=self.device).double()
-            for bound in (self.action_space.low, self.action_space.high)
-        )
-        middle, radius = (high + low) / 2, (high - low) / 2
-        episodes = env.differentiable_episodes(self._episode_seeds.integers(2**63, size=self.batch_size), self.device)
-        # Twice the telling slots, because an observation may show the action before it.
-        limit = self.n_steps or 2 * getattr(env, "telling_slots", np.inf)
-        rewards: list[th.Tensor] = []
-        observations, figures = [], []
-        while not episodes.done and len(rewards) < limit:
-            observations.append(episodes.observe())
-            actions = th.addcmul(middle, self.policy(observations[-1]).view(-1, *low.shape), radius)
-            reward, values = episodes.play(actions)
-            rewards.append(reward)
-            figures.append(values)
-            self.num_timesteps += self.batch_size
-            callback.update_locals(locals())
-            if not callback.on_step():
-                return None
-        objective = th.stack(rewards).mean()
-        self.logger.record_mean("rollout/reward_mean", objective.item())
-        if episodes.done:
-            self.logger.record_mean("rollout/ep_rew_mean", objective.item() * len(rewards))
-        for key, values in zip(getattr(env, "info_keys", ()), zip(*figures, strict=True), strict=False):
-            figure = th.stack(values)
-            self.logger.record_mean(f"rollout/{key}", figure.mean().item())
-            if key == "cost":
-                objective = objective - self.cost_weight * _NEAR_MISS * (figure / _NEAR_MISS).log1p().mean()
-        return objective, th.stack(observations).detach()
+    def _next_learning_rate(self) -> float:
+        rate = self.lr_schedule(self._current_progress_remaining)
+        if callable(self.learning_rate):
+            return rate
+        return rate * (self._share_left * min((self._n_updates + 1) / self.policy.warmup_updates, 1))
 
-    def _ascend(self, objective: th.Tensor, observations: th.Tensor) -> None:
+    def _new_rollout(self) -> Rollout:
+        env = inner_envs(self.env)[0]
+        limit = self.n_steps or (np.inf if getattr(env, "has_state", True) else _STEPS_WITHOUT_STATE)
+        length = min(getattr(env, "horizon", self._last_length), limit, _LONGEST_GRADIENT)
+        count = max(round(self.batch_size * _USUAL_LENGTH / max(length, _USUAL_LENGTH)), 1)
+        if self._episode_seeds is None:  # with no seed of its own, the model follows NumPy's global one
+            self._episode_seeds = np.random.default_rng(np.random.randint(2**32, dtype=np.uint32))
+        assert isinstance(self.action_space, spaces.Box)
+        return Rollout(env, self.action_space, self._episode_seeds.integers(2**63, size=count), self.device, limit)
+
+    def _play(self, reporter: StepReporter | None) -> list[Step]:
+        """The steps for one update, or none if a callback stops training."""
+        rollout, self._rollout = self._rollout or self._new_rollout(), None
+        most = _LONGEST_GRADIENT if hasattr(rollout.episodes, "detach") else np.inf
+        steps: list[Step] = []
+        while not rollout.ended and len(steps) < most:
+            self.policy.set_training_mode(True)  # a callback may have predicted
+            steps.append(rollout.step(self.policy))
+            self.num_timesteps += len(rollout.returns)
+            if reporter and not reporter.report(*rollout.for_callbacks(steps[-1])):
+                return []
+        self._last_length = rollout.length
+        if not rollout.ended:
+            rollout.episodes.detach()
+            self._rollout = rollout
+        elif rollout.episodes.done:
+            assert self.ep_info_buffer is not None
+            self.ep_info_buffer.extend(rollout.statistics())
+            self._episode_num += len(rollout.returns)
+        return steps
+
+    def _objective(self, steps: list[Step]) -> th.Tensor:
+        """The mean reward a step, less the further penalty on cost. It logs the mean of each metric."""
+        objective = th.stack([step.rewards for step in steps]).mean()
+        self.logger.record_mean("rollout/reward_mean", objective.item())
+        for name in steps[0].metrics:
+            values = th.stack([step.metrics[name] for step in steps])
+            self.logger.record_mean(f"rollout/{name}", values.detach().double().mean().item())
+            if name == "cost":
+                objective = objective - self.cost_weight * _NEAR_MISS * (values / _NEAR_MISS).log1p().mean()
+        return objective
+
+    def _ascend(self, steps: list[Step], rate: float) -> None:
+        objective = self._objective(steps)
         if not objective.requires_grad:
-            raise ValueError("The env's reward does not depend on the action through torch operations")
-        remaining = self._current_progress_remaining
-        rate = self.lr_schedule(remaining)
-        if not callable(self.learning_rate):
-            rate *= remaining * min((self._n_updates + 1) / self.policy.warmup_updates, 1)
+            raise ValueError(f"The env's reward does not depend on the action through torch operations. {_NO_GRADIENT}")
         update_learning_rate(self.policy.optimizer, rate)
         self.policy.optimizer.zero_grad()
         (-objective).backward()
@@ -204,18 +267,27 @@ class APG(BaseAlgorithm):
         norm = th.nn.utils.clip_grad_norm_(self.policy.parameters(), limit).item()
         if not np.isfinite(norm):
             raise FloatingPointError(f"The env's gradient is not finite at step {self.num_timesteps}")
-        self._usual_grad_norm = 0.9 * (self._usual_grad_norm or norm) + 0.1 * min(norm, limit)
-        self.policy.optimizer.step()
-        self.policy.adapt(observations)
+        self._usual_grad_norm = 0.9 * (self._usual_grad_norm or norm) + 0.1 * min(norm, limit)  # over about 10 updates
         self._n_updates += 1
+        if not self._usual_grad_norm and self._n_updates >= _FLAT_UPDATES:
+            raise ValueError(f"The reward's gradient is zero, as it is after rounding or a comparison. {_NO_GRADIENT}")
+        self.policy.optimizer.step()
+        self.policy.adapt(th.stack([step.observations.detach() for step in steps]))
         self.logger.record("train/learning_rate", rate)
         self.logger.record("train/gradient_norm", norm)
 
     def dump_logs(self) -> None:
+        """Write what was logged since the last call."""
+        if self.ep_info_buffer:
+            self.logger.record("rollout/ep_rew_mean", safe_mean([episode["r"] for episode in self.ep_info_buffer]))
+            self.logger.record("rollout/ep_len_mean", safe_mean([episode["l"] for episode in self.ep_info_buffer]))
         elapsed_s = max((time.time_ns() - self.start_time) / 1e9, 1e-9)
         self.logger.record("time/fps", int((self.num_timesteps - self._num_timesteps_at_start) / elapsed_s))
         self.logger.record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
         self.logger.dump(step=self.num_timesteps)
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_rollout"]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         return ["policy", "policy.optimizer"], []

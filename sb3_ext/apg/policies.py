@@ -9,6 +9,7 @@ from stable_baselines3.common.preprocessing import get_action_dim, get_flattened
 from stable_baselines3.common.torch_layers import create_mlp
 from torch import nn
 
+from sb3_ext.common.seen import SeenInputs
 from sb3_ext.common.standardizer import Standardizer
 
 
@@ -32,6 +33,7 @@ class GradientPolicy(BasePolicy):
         """Called after each update with a sample of what was observed."""
 
     def set_training_mode(self, mode: bool) -> None:
+        """Switch dropout and batch normalisation between training and acting."""
         if mode != self.training:  # SB3 calls this for every prediction, and it walks every module
             super().set_training_mode(mode)
 
@@ -66,6 +68,7 @@ class APGMlpPolicy(GradientPolicy):
         self.activation_fn = activation_fn
         self.feedback = feedback
         size = get_flattened_obs_dim(observation_space)
+        self.seen = SeenInputs(observation_space.shape or ())
         self.standardizer = Standardizer(size)
         layers = create_mlp(size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True)
         # Starting near the middle action, the first updates move all actions together, whatever the seed.
@@ -74,11 +77,14 @@ class APGMlpPolicy(GradientPolicy):
         self.net = nn.Sequential(*layers)
 
     def adapt(self, observations: th.Tensor) -> None:
+        """Note which inputs vary, and by how much."""
+        self.seen.update(observations)
         self.standardizer.update(observations.float())
 
     def forward(self, observations: th.Tensor) -> th.Tensor:
-        inputs = observations if self.feedback else observations.detach()
-        return self.net(self.standardizer(inputs.float().reshape(len(inputs), -1)))
+        """Actions of shape (batch, size), in [-1, 1]."""
+        inputs = self.seen(observations if self.feedback else observations.detach())
+        return self.net(self.standardizer(inputs.reshape(len(inputs), -1)))
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         names = ("observation_space", "action_space", "net_arch", "activation_fn", "feedback")

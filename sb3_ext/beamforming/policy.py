@@ -76,6 +76,10 @@ class BeamPolicy(GradientPolicy):
         super().__init__(observation_space, action_space)
         self.system, self.width = system, width
         self.composer = composer.Composer(ISCPTConfig.parse(system))
+        if observation_space.shape != self.composer.view.bounds[0].shape or action_space != spaces.Box(
+            -1, 1, action_space.shape
+        ):
+            raise ValueError("BeamPolicy needs the env's own observation and action: take off what changes them")
         self.first = _new_weights(composer.FIRST_FEATURES, width, composer.PLAN_SIZE)
         self.second = _new_weights(composer.SECOND_FEATURES, width, composer.PLAN_SIZE)
 

@@ -1,8 +1,10 @@
-"""The version that every stored format carries."""
+"""The version that a saved model carries."""
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+"""Format 2 added ``policy.seen`` to the weights, and saves LAMDDPG's default ``gradient_steps`` as None."""
 
 
 def check_format(what: str, found: object, current: int) -> None:
-    if found != current:
-        raise ValueError(f"This {what} has format {found!r}; this release of radio-gym reads format {current}")
+    """Refuse a format that this release does not know. It reads all from 1 to ``current``."""
+    if found not in range(1, current + 1):
+        raise ValueError(f"This {what} has format {found!r}; this release of radio-gym reads formats up to {current}")

@@ -4,6 +4,9 @@ import torch as th
 from torch import nn
 
 _LEAST_STD = 0.05
+"""An input that hardly varies is magnified at most 20 times, or a rare change in it would swamp the others."""
+_LEAST_SIZE = 0.1
+"""An input that is tiny throughout, such as a power in watts, may still be magnified to this root mean square."""
 
 
 class Standardizer(nn.Module):
@@ -23,13 +26,17 @@ class Standardizer(nn.Module):
 
     @th.no_grad()
     def update(self, inputs: th.Tensor) -> None:
+        """Take in a batch of shape (..., size)."""
         rows = inputs.reshape(-1, len(self.shift))
         self.batches += 1
         mean, variance = self.moments
         mean.lerp_(rows.mean(0), 1 / self.batches)
         variance.lerp_((rows - mean).square().mean(0), 1 / self.batches)
-        self.scale.copy_(variance.clamp(min=_LEAST_STD**2).rsqrt())
+        square = variance + mean.square()
+        least = th.where(square > 0, square / _LEAST_SIZE**2, 1).clamp(max=_LEAST_STD**2)
+        self.scale.copy_(variance.maximum(least).rsqrt())
         self.shift.copy_(-mean * self.scale)
 
     def forward(self, inputs: th.Tensor) -> th.Tensor:
+        """(inputs − mean) / deviation, along the last axis."""
         return th.addcmul(self.shift, inputs, self.scale)

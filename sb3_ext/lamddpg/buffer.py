@@ -25,6 +25,8 @@ class Sequences(NamedTuple):
 
 
 class SequenceBuffer(ReplayBuffer):
+    """SB3's buffer, which also knows each transition's step within its episode."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.episode_steps = np.zeros((self.buffer_size, self.n_envs), np.int64)
@@ -41,6 +43,7 @@ class SequenceBuffer(ReplayBuffer):
         self.intended[self.pos] = actions.reshape(self.n_envs, -1)
 
     def add(self, obs: Any, next_obs: Any, action: Any, reward: Any, done: np.ndarray, infos: Any) -> None:
+        """Store one transition of each env."""
         self.episode_steps[self.pos] = self._next_step
         self.longest_episode = max(self.longest_episode, int(self._next_step.max()) + 1)
         self._next_step = np.where(done, 0, self._next_step + 1)

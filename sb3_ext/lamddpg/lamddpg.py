@@ -10,17 +10,25 @@ from gymnasium import spaces
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
-from stable_baselines3.common.utils import FloatSchedule, update_learning_rate
+from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, RolloutReturn, Schedule, TrainFrequencyUnit
+from stable_baselines3.common.utils import FloatSchedule, get_parameters_by_name, update_learning_rate
 
+from sb3_ext.common.algorithm import AnnealedAlgorithm
 from sb3_ext.common.device import device_for
-from sb3_ext.common.saving import MODEL_FORMAT, check_format
+from sb3_ext.common.saving import MODEL_FORMAT
 from sb3_ext.lamddpg.buffer import SequenceBuffer, Sequences
 from sb3_ext.lamddpg.policies import History, LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
 
 RAW_LIMIT = 4.0
 """Actions before the tanh are explored and valued up to here, where the tanh is 0.9993."""
 _PLAIN_SHARE = 0.2
+"""The share of the plain gradient in an advantage: see ``_advantage``."""
+_LEAST_REWARD_RATE = 0.002
+"""The rewards' mean and deviation follow the last 500 updates or so, since they drift as the actor improves."""
+_LEAST_ANNEALED_ROLLOUTS = 10
+"""An update follows its rollout, so a shorter call of ``learn`` would make much of its training at a rate of zero."""
+_BUILT_IN = {"window": "window", "dueling": "dueling", "episodic": "timed"}
+"""The arguments that shape the networks, each with the policy's name for it."""
 
 
 def _set_gradients(loss: th.Tensor, weights: list[th.Tensor]) -> None:
@@ -42,7 +50,7 @@ def _advantage(taken: th.Tensor, untaken: th.Tensor, own: th.Tensor) -> th.Tenso
     return taken - baseline + (baseline - own).detach()
 
 
-class LAMDDPG(OffPolicyAlgorithm):
+class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
     """DDPG with memory. It replays sequences, and learns from every step of each.
 
     Arguments that are not listed mean what they do in SB3's DDPG.
@@ -51,8 +59,8 @@ class LAMDDPG(OffPolicyAlgorithm):
         ``"SEPolicy"`` (no LSTM) or ``"PlainPolicy"`` (neither).
     :param learning_rate: the actor's.
     :param critic_learning_rate: the critic's.
-    :param anneal: lower both rates to zero over ``learn``, so that the last weights are good ones. The critic's falls
-        linearly, and the actor's as the square.
+    :param anneal: lower both rates to zero over each call of ``learn``, so that the last weights are good ones. The
+        critic's falls linearly, and the actor's as the square.
     :param batch_size: transitions an update, replayed as ``batch_size // window`` sequences.
     :param window: the length of a sequence, and the observations that the LSTM remembers.
     :param gradient_steps: updates after each ``train_freq`` steps. The default is one for each env.
@@ -131,7 +139,7 @@ class LAMDDPG(OffPolicyAlgorithm):
             tau,
             gamma,
             train_freq,
-            gradient_steps or 0,
+            gradient_steps,  # type: ignore[arg-type]
             action_noise=copy.deepcopy(action_noise),
             policy_kwargs=policy_defaults | policy_kwargs | {"window": window, "dueling": dueling, "timed": episodic},
             stats_window_size=stats_window_size,
@@ -146,7 +154,6 @@ class LAMDDPG(OffPolicyAlgorithm):
         self.critic_learning_rate = critic_learning_rate
         self.anneal = anneal
         self.history_decay = history_decay
-        self._update_for_each_env = gradient_steps is None
         self.noise_std = noise_std
         self.final_noise_std = final_noise_std
         self.noise_decay = noise_decay
@@ -162,20 +169,42 @@ class LAMDDPG(OffPolicyAlgorithm):
         if _init_setup_model:
             self._setup_model()
 
+    @property
+    def gradient_steps(self) -> int:
+        """Updates after each rollout. The default is kept as None, so that it follows the envs given to ``load``."""
+        given = vars(self)["gradient_steps"]
+        return self.n_envs if given is None else given
+
+    @gradient_steps.setter
+    def gradient_steps(self, steps: int | None) -> None:
+        vars(self)["gradient_steps"] = steps
+
+    def _accept_arguments(self) -> None:
+        super()._accept_arguments()
+        # Format 1 saved the default as a flag, and as the number of envs that it had then.
+        envs_then = self.n_envs if self._last_episode_starts is None else len(self._last_episode_starts)
+        if vars(self).pop("_update_for_each_env", False) and self.gradient_steps == envs_then:
+            self.gradient_steps = None
+        for name, key in _BUILT_IN.items():
+            built = self.policy_kwargs[key]
+            if vars(self).pop(name, built) != built:  # only load sets these attributes
+                raise ValueError(f"{name} shapes the networks, so load cannot change it from {built}")
+
     def _setup_model(self) -> None:
-        check_format("model", self.format_version, MODEL_FORMAT)
+        self._accept_arguments()
         if not issubclass(self.policy_class, PlainPolicy):
             raise ValueError(f"policy must be one of {', '.join(self.policy_aliases)}, or a subclass")
-        if self._update_for_each_env:
-            self.gradient_steps = self.n_envs
         self.replay_buffer_class = SequenceBuffer
         super()._setup_model()
         self.actor, self.critic = self.policy.actor, self.policy.critic
         self._actor_weights = list(self.actor.parameters())
         self._critic_weights = list(self.critic.parameters())
-        self._target_weights = [
-            *self.policy.actor_target.parameters(),
-            *self.policy.critic_target.parameters(),
+        targets = (self.policy.actor_target, self.policy.critic_target)
+        self._target_weights = [weight for target in targets for weight in target.parameters()]
+        self._batch_norm_stats = [
+            pair
+            for network, target in zip((self.actor, self.critic), targets, strict=True)
+            for pair in zip(*(get_parameters_by_name(each, ["running_"]) for each in (network, target)), strict=True)
         ]
 
     def learn(
@@ -187,10 +216,18 @@ class LAMDDPG(OffPolicyAlgorithm):
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
     ) -> Self:
+        """Train for ``total_timesteps`` env steps, and return the model."""
         if reset_num_timesteps or self._last_obs is None:
             self._history, self._noise = None, 0.0
             self.replay_buffer.begin_episodes()
         return super().learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, progress_bar)
+
+    def collect_rollouts(self, *args: Any, **kwargs: Any) -> RolloutReturn:
+        """As in SB3, but the envs start anew after a callback has stopped training."""
+        rollout = super().collect_rollouts(*args, **kwargs)
+        if not rollout.continue_training:  # SB3 drops that last step, so the next would not follow what is stored
+            self._last_obs = None
+        return rollout
 
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
@@ -221,14 +258,14 @@ class LAMDDPG(OffPolicyAlgorithm):
         self._last_episode_starts = dones
 
     def train(self, gradient_steps: int, batch_size: int) -> None:
+        """Make ``gradient_steps`` updates of the critic, the actor and their targets."""
+        self.policy.set_training_mode(True)
         self._set_learning_rates()
         length = self.policy.remembered
         for _ in range(gradient_steps):
             self._n_updates += 1
-            batch = self.replay_buffer.sample_sequences(batch_size // length, length, self._vec_normalize_env)
+            batch = self._sample(batch_size // length, length)
             frames, weights = batch.frames[:, :-1], batch.valid / batch.valid.sum()
-            if self.normalize:
-                self.policy.standardizer.update(self.actor.extracted(batch.frames[:, :1]))
             states, raw = self.critic.states(frames, batch.clock[:, :-1]), self.actor.unroll(frames)
             own_values, values = self.critic.values(states, self._for_critic(raw), self._explored(batch))
 
@@ -250,10 +287,22 @@ class LAMDDPG(OffPolicyAlgorithm):
                 th._foreach_mul_(self.critic.history_weights(), 1 - self.history_decay * self._annealing)
                 # The targets follow slowly [32, 33].
                 th._foreach_lerp_(self._target_weights, self._actor_weights + self._critic_weights, self.tau)
+                for statistic, target_statistic in self._batch_norm_stats:
+                    target_statistic.copy_(statistic)
 
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         self.logger.record("train/actor_loss", actor_loss.item())
         self.logger.record("train/critic_loss", critic_loss.item())
+
+    def _sample(self, count: int, length: int) -> Sequences:
+        """Sequences to replay. The policy first takes note of what is in them."""
+        batch = self.replay_buffer.sample_sequences(count, length, self._vec_normalize_env)
+        acted_on = batch.frames[:, :-1][batch.valid[..., 0] > 0]
+        self.policy.seen.update(acted_on, min(length, self.replay_buffer.longest_episode))
+        batch = batch._replace(frames=self.policy.seen(batch.frames))
+        if self.normalize:
+            self.policy.standardizer.update(self.actor.extracted(batch.frames[:, :1]))
+        return batch
 
     def _explored(self, batch: Sequences) -> th.Tensor:
         """The replayed actions. A dueling critic also gets each as it would be under another sample's noise."""
@@ -297,7 +346,7 @@ class LAMDDPG(OffPolicyAlgorithm):
 
     def _standardize(self, rewards: th.Tensor) -> tuple[th.Tensor, float]:
         """The rewards, and the value of a terminal state, where the true reward stays 0 for ever."""
-        rate = max(1 / self._n_updates, 0.002)
+        rate = max(1 / self._n_updates, _LEAST_REWARD_RATE)
         mean, square = self._reward_moments
         mean += rate * (rewards.mean().item() - mean)
         square += rate * (rewards.double().square().mean().item() - square)
@@ -311,7 +360,10 @@ class LAMDDPG(OffPolicyAlgorithm):
 
     @property
     def _annealing(self) -> float:
-        return max(self._current_progress_remaining, 0) if self.anneal else 1
+        frequency, unit = self.train_freq  # type: ignore[misc]
+        rollout = frequency * (self.n_envs if unit is TrainFrequencyUnit.STEP else self.replay_buffer.longest_episode)
+        long_enough = self._total_timesteps - self._annealing_start >= _LEAST_ANNEALED_ROLLOUTS * rollout
+        return self._share_left if self.anneal and long_enough else 1
 
     def _set_learning_rates(self) -> None:
         remaining = max(self._current_progress_remaining, 0)
@@ -328,6 +380,7 @@ class LAMDDPG(OffPolicyAlgorithm):
             "_actor_weights",
             "_critic_weights",
             "_target_weights",
+            "_batch_norm_stats",
         ]
         return super()._excluded_save_params() + derived
 

@@ -14,6 +14,7 @@ from torch.nn import functional as F
 from sb3_ext.common.standardizer import Standardizer
 
 _HISTORY_WEIGHT = 0.3
+"""The critic reads the changes between frames at this share of their size: see ``Critic._history``."""
 
 
 class SqueezeExcitation(nn.Module):
@@ -29,6 +30,7 @@ class SqueezeExcitation(nn.Module):
         self.excite = nn.Linear(self.squeeze.out_features, features)
 
     def forward(self, features: th.Tensor) -> th.Tensor:
+        """x·σ(W₂·relu(W₁·x)), along the last axis."""
         summary = features.mean(-1, keepdim=True) if self.pooled else features
         return features * self.excite(self.squeeze(summary).relu()).sigmoid()
 
@@ -47,6 +49,7 @@ class QNetwork(nn.Module):
         self.rest = nn.Sequential(*rest)
 
     def forward(self, states: th.Tensor, *actions: th.Tensor) -> list[th.Tensor]:
+        """A value of shape (..., 1) for each of ``actions``."""
         shared = F.linear(states, self.state_weight, self.bias)
         return [self.rest(shared + F.linear(action, self.action_weight)) for action in actions]
 
@@ -77,12 +80,15 @@ class _FrameReader(BaseModel):
         self.action_dim = get_action_dim(action_space)
 
     def as_frames(self, stacked: th.Tensor) -> th.Tensor:
+        """(batch, time, *shape) from observations that a wrapper has stacked."""
         return stacked.reshape(len(stacked), -1, *self.frame_shape)
 
     def features(self, frames: th.Tensor) -> th.Tensor:
+        """Each frame's standardised features: (batch, time, frame_dim)."""
         return self.standardizer(self.extracted(frames))
 
     def extracted(self, frames: th.Tensor) -> th.Tensor:
+        """Each frame's features as the extractor gives them."""
         flat = frames.reshape(-1, *self.frame_shape or (1,))
         return self.extract_features(flat, self.features_extractor).view(*frames.shape[:2], -1)
 
@@ -124,6 +130,7 @@ class Actor(_FrameReader):
         return self.head(self._memory(frames)[index])
 
     def forward(self, stacked: th.Tensor) -> th.Tensor:
+        """The action in [-1, 1] at the last of the stacked frames, as SB3's algorithms call it."""
         return self.at(self.as_frames(stacked), np.s_[:, -1]).tanh()
 
 
@@ -152,7 +159,7 @@ class Critic(_FrameReader):
         self.q_networks = nn.ModuleList()
         for _ in range(n_critics):
             *layers, value = create_mlp(state_dim + self.action_dim, 1, net_arch, activation_fn)
-            if gate:
+            if gate and net_arch:  # it gates the last hidden layer, if there is one
                 layers.append(SqueezeExcitation(net_arch[-1], pooled=gate == "pooled"))
             self.q_networks.append(QNetwork(state_dim, self.action_dim, [*layers, value]))
         self.state_value = None
@@ -160,6 +167,7 @@ class Critic(_FrameReader):
             self.state_value = nn.Sequential(*create_mlp(state_dim, 1, net_arch, activation_fn))
 
     def states(self, frames: th.Tensor, clock: th.Tensor | None = None) -> th.Tensor:
+        """What the networks read at each time: the history, the frame and, if ``timed``, the clock."""
         parts = self._history(frames)
         return th.cat([*parts, clock] if self.timed and clock is not None else parts, dim=-1)
 
@@ -186,9 +194,11 @@ class Critic(_FrameReader):
         return list(zip(*(network(states, *actions) for network in self.q_networks), strict=True))
 
     def forward(self, stacked: th.Tensor, actions: th.Tensor) -> tuple[th.Tensor, ...]:
+        """Each network's value at the last of the stacked frames, as SB3's algorithms call it."""
         return self.values(self.states(self.as_frames(stacked))[:, -1], actions)[0]
 
     def q1_forward(self, stacked: th.Tensor, actions: th.Tensor) -> th.Tensor:
+        """The first network's value, which the actor climbs under SB3's algorithms."""
         return self.q_networks[0](self.states(self.as_frames(stacked))[:, -1].detach(), actions)[0]
 
 

@@ -9,11 +9,18 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, get_act
 from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.td3.policies import TD3Policy
 
+from sb3_ext.common.seen import SeenInputs
 from sb3_ext.common.standardizer import Standardizer
 from sb3_ext.lamddpg.networks import Actor, Critic
 
 History = tuple[np.ndarray, ...]
 """The frames of each env, oldest first, and how many of them are filled."""
+
+
+def _no_history(observations: np.ndarray, length: int) -> History:
+    """Room for ``length`` frames of each env."""
+    count, *shape = observations.shape
+    return np.zeros((count, length, *shape), observations.dtype), np.zeros(count, int)
 
 
 def _frame_space(space: spaces.Box, n_stack: int) -> spaces.Box:
@@ -85,10 +92,12 @@ class PlainPolicy(TD3Policy):
         super().__init__(observation_space, action_space, lr_schedule, net_arch, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
+        self.seen = SeenInputs(self.observation_space.shape or ())
         self.standardizer = Standardizer(self.make_features_extractor().features_dim)
         super()._build(lr_schedule)
 
     def make_features_extractor(self) -> BaseFeaturesExtractor:
+        """An extractor that reads one frame."""
         return self.features_extractor_class(self.frame_space, **self.features_extractor_kwargs)
 
     def _make(self, network: type[Actor | Critic], **kwargs: Any) -> Any:
@@ -103,6 +112,7 @@ class PlainPolicy(TD3Policy):
         ).to(self.device)
 
     def make_actor(self, features_extractor: BaseFeaturesExtractor | None = None) -> Any:
+        """A new actor, with an extractor of its own."""
         net_arch = get_actor_critic_arch(self.net_arch)[0]
         return self._make(
             Actor,
@@ -113,6 +123,7 @@ class PlainPolicy(TD3Policy):
         )
 
     def make_critic(self, features_extractor: BaseFeaturesExtractor | None = None) -> Any:
+        """A new critic, with an extractor of its own."""
         net_arch = get_actor_critic_arch(self.net_arch)[1]
         gate = ("pooled" if self.pooled_gate else "features") if self.has_gate else None
         stack = self.n_stack * self.remembered if self.critic_history else 1
@@ -140,8 +151,12 @@ class PlainPolicy(TD3Policy):
         return super()._get_constructor_parameters() | {name: getattr(self, name) for name in own}
 
     def set_training_mode(self, mode: bool) -> None:
+        """Switch dropout and batch normalisation between training and acting."""
         if mode != self.training:  # SB3 calls this at every step, and it walks every module
             super().set_training_mode(mode)
+
+    def _predict(self, observation: Any, deterministic: bool = False) -> th.Tensor:
+        return self.actor(self.seen(observation))
 
     def predict(
         self,
@@ -156,21 +171,24 @@ class PlainPolicy(TD3Policy):
         self.set_training_mode(False)
         tensor, vectorized = self.obs_to_tensor(observation)
         assert isinstance(tensor, th.Tensor)
-        history = self.remember(tensor.cpu().numpy(), state, episode_start)
+        observations = tensor.cpu().numpy()
+        if state is None:  # after episodes shorter than the window, the LSTM knows no history longer than they were
+            state = _no_history(observations, min(int(self.seen.history) or self.remembered, self.remembered))
+        history = self.remember(observations, state, episode_start)
         actions = self.unscale_action(np.tanh(self.raw_actions(history)))
         return actions if vectorized else actions[0], history
 
     def remember(self, observations: np.ndarray, history: History | None, episode_start: Any) -> History:
         """A new history that ends in ``observations``."""
-        count, *shape = observations.shape
+        count = len(observations)
         if history is None:
-            history = np.zeros((count, self.remembered, *shape), observations.dtype), np.zeros(count, int)
+            history = _no_history(observations, self.remembered)
         frames, lengths = history[0].copy(), history[1]
         if len(frames) != count:
             raise ValueError(f"state belongs to {len(frames)} envs, but there are {count} observations")
         if episode_start is not None:
             lengths = np.where(np.reshape(episode_start, -1), 0, lengths)
-        full = lengths == self.remembered
+        full = lengths == frames.shape[1]
         rows = slice(None) if full.all() else full  # a slice is several times faster than a mask
         frames[rows, :-1] = frames[rows, 1:]
         lengths = lengths + ~full
@@ -183,7 +201,7 @@ class PlainPolicy(TD3Policy):
         frames, lengths = history
         longest = lengths.max()
         newest = np.s_[:, -1] if lengths.min() == longest else (np.arange(len(frames)), lengths - 1)
-        raw = self.actor.at(th.as_tensor(frames[:, :longest], device=self.device), newest)
+        raw = self.actor.at(self.seen(th.as_tensor(frames[:, :longest], device=self.device)), newest)
         return raw.cpu().numpy().reshape(-1, *self.action_space.shape or ())
 
 

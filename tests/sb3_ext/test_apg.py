@@ -5,7 +5,7 @@ import torch
 from helpers import ENV_IDS
 from stable_baselines3.common.callbacks import CheckpointCallback, ConvertCallback, EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import gym_iscpt
@@ -37,6 +37,42 @@ class RegulatorEpisodes:
         self.x, self.time = self.x + action[:, 0], self.time + 1
         self.done = self.time == 2
         return -(self.x**2) - action[:, 0] ** 2, ()
+
+
+class Rounded(Regulator):
+    def differentiable_episodes(self, seeds, device):
+        episodes = super().differentiable_episodes(seeds, device)
+        episodes.play = lambda action, play=episodes.play: play(action.round())
+        return episodes
+
+
+class Switched(Regulator):
+    action_space = gym.spaces.Discrete(3)
+
+
+class Negating:
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, -reward, *rest
+
+
+class Restarted(Regulator):
+    def reset(self, *, seed=None, options=None):
+        return np.ones(2, np.float32), {}
+
+
+def negated(env):
+    env.unwrapped.__class__ = type("Negated", (Negating, type(env.unwrapped)), {})
+    return env
+
+
+def batch_of_two():
+    return gym.make_vec("EHSR-v0", 2, autoreset_mode="SameStep")
+
+
+def patched(env, name):
+    setattr(env, name, lambda *arguments: None)
+    return env
 
 
 @pytest.fixture(scope="module")
@@ -129,8 +165,8 @@ def test_saves_loads_and_goes_on_alike(policy, env_id, tmp_path):
 def test_callbacks_and_tensorboard(tmp_path):
     model = APG("MlpPolicy", gym.make("EHSR-v0", horizon=5), batch_size=4, tensorboard_log=str(tmp_path))
     callbacks = [
-        EvalCallback(make_vec_env("EHSR-v0"), eval_freq=10, n_eval_episodes=1, verbose=0),
-        CheckpointCallback(20, str(tmp_path)),
+        EvalCallback(make_vec_env("EHSR-v0"), eval_freq=40, n_eval_episodes=1, verbose=0),
+        CheckpointCallback(80, str(tmp_path)),
         ConvertCallback(lambda local, _: local["self"].num_timesteps < 100),
     ]
     assert model.learn(999, callbacks, log_interval=1, progress_bar=True).num_timesteps == 100
@@ -155,6 +191,22 @@ def test_callbacks_and_tensorboard(tmp_path):
             lambda: sb3_ext.make_batched_env("EHSR-v0", 2, max_episode_steps=5),
             "max_episode_steps",
         ),
+        ("MlpPolicy", lambda: negated(gym.make("EHSR-v0")), r"bypass Negated.step\(\)"),
+        ("MlpPolicy", lambda: sb3_ext.BatchedVecEnv(negated(batch_of_two())), r"bypass Negated.step\(\)"),
+        ("MlpPolicy", Restarted, r"bypass Restarted.reset\(\)"),
+        ("MlpPolicy", lambda: patched(gym.make("EHSR-v0").unwrapped, "step"), r"step\(\) that was set"),
+        ("MlpPolicy", lambda: patched(make_vec_env("EHSR-v0"), "step_wait"), r"step_wait\(\) that was set"),
+        (
+            "MlpPolicy",
+            lambda: DummyVecEnv([Regulator, lambda: gym.wrappers.ClipReward(Regulator(), 0, 1)]),
+            "bypass the wrapper ClipReward",
+        ),
+        (
+            "MlpPolicy",
+            lambda: DummyVecEnv([lambda: gym.make("EHSR-v0"), lambda: gym.make("EHSR-v0", max_power_w=1)]),
+            "the others differ",
+        ),
+        ("MlpPolicy", Switched, r"Discrete\(3\) has none"),
         ("BeamPolicy", lambda: gym.make("EHSR-v0"), "for the ISCPT envs"),
         ("BeamPolicy", lambda: gym.make("ISCPTStructured-v0"), "makes beams itself"),
     ],
@@ -162,6 +214,53 @@ def test_callbacks_and_tensorboard(tmp_path):
 def test_what_the_gradient_cannot_reach_is_refused(policy, make_env, message):
     with pytest.raises(ValueError, match=message):
         APG(policy, make_env())
+
+
+def test_a_subclass_that_restates_its_gradient_and_envs_that_are_alike_are_accepted():
+    class Restated(Restarted):
+        def differentiable_episodes(self, seeds, device):
+            return RegulatorEpisodes(torch.ones(len(seeds)))
+
+    model = APG("MlpPolicy", Restated(), seed=0).learn(8000)
+    assert model.predict(np.float32([1, 0]))[0] == pytest.approx(-0.6, abs=0.02)
+    assert APG("MlpPolicy", make_vec_env("EHSR-v0", 3, env_kwargs={"harvester": lambda watts: watts / 2})).n_envs == 3
+
+
+def test_a_reward_whose_gradient_is_zero_is_refused():
+    with pytest.raises(ValueError, match="gradient is zero"):
+        APG("MlpPolicy", Rounded()).learn(1000)
+
+
+def test_observations_in_tiny_units_are_learnt_from():
+    class Faint(Regulator):
+        def differentiable_episodes(self, seeds, device):
+            episodes = super().differentiable_episodes(seeds, device)
+            episodes.observe = lambda observe=episodes.observe: 1e-9 * observe()
+            return episodes
+
+    model = APG("MlpPolicy", Faint(), seed=0).learn(60_000)
+    actions = model.predict(1e-9 * np.float32([[-0.8, 0], [0.5, 0], [0.3, 1]]))[0]
+    assert actions[:, 0] == pytest.approx([0.48, -0.3, -0.15], abs=0.04)
+
+
+def test_a_beam_model_adapts_to_another_system_or_says_why_not(beamformer, tmp_path):
+    weaker = gym.make("ISCPTDigital-v0", max_power_dbm=28)
+    built = APG("BeamPolicy", weaker)
+    built.policy.load_state_dict(beamformer.policy.state_dict())
+    observation = weaker.reset(seed=0)[0]
+    beamformer.save(tmp_path / "model")
+    wrapped = gym.wrappers.ClipReward(weaker, 0, 1)
+    for model in (beamformer.adapted_to(weaker), beamformer.adapted_to(wrapped), APG.load(tmp_path / "model", weaker)):
+        np.testing.assert_array_equal(model.predict(observation)[0], built.predict(observation)[0])
+    assert not np.allclose(beamformer.predict(observation)[0], built.predict(observation)[0], atol=1e-3)
+    assert beamformer.adapted_to(gym.make("ISCPTDigital-v0", split="test", horizon=3)) is beamformer
+    for env, message in [
+        (gym.make("EHSR-v0"), "for the ISCPT envs"),
+        (gym.wrappers.FrameStackObservation(weaker, 2), "own observation and action"),
+        (gym.wrappers.RescaleAction(weaker, np.float32(0), np.float32(1)), "own observation and action"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            beamformer.adapted_to(env)
 
 
 def test_another_system_needs_for_env(beamformer):
