@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint test-wheel test-integrations bench
+.PHONY: install demo test lint test-wheel test-lowest test-integrations bench
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -21,10 +21,20 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports --config .importlinter.toml
+	$(BIN)/lint-imports .importlinter.toml
 
 test-wheel: install
 	bash .ci/test-wheel $(BIN)/python
+
+# The same tests on the lowest versions that pyproject.toml allows. Run this after changing a dependency.
+$(VENV)-lowest/.installed: pyproject.toml constraints.txt .ci/lowest-versions
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python .ci/lowest-versions >$(@D)/constraints.txt
+	$(@D)/bin/pip install --quiet --constraint $(@D)/constraints.txt --editable ".[dev]"
+	touch $@
+
+test-lowest: $(VENV)-lowest/.installed
+	$(<D)/bin/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
 
 # The other libraries bring JAX and more, so they get an environment of their own.
 $(VENV)-integrations/.installed: pyproject.toml constraints.txt
