@@ -72,14 +72,31 @@ class ISCPTConfig(DataConfig, HarvesterConfig):
 
 
 def scaled_thresholds(max_power_dbm: float = 30, num_antennas: int = 64, num_devices: int = 4) -> dict[str, float]:
-    """Thresholds that are about as hard for this system as the defaults are for the default one."""
+    """Thresholds that are about as hard for this system as the defaults are for the default one.
+
+    With the other arguments at their defaults, robust ``sdr`` then solves nine draws in ten or more.
+    """
     default = ISCPTConfig.parse({})
     assert default.min_sinr_db and default.min_harvest_w and default.max_angle_rmse_deg
+    ISCPTConfig.parse({"max_power_dbm": max_power_dbm, "num_antennas": num_antennas, "num_devices": num_devices})
     power = from_db(max_power_dbm - default.max_power_dbm)
-    strength = power * num_antennas / default.num_antennas / max(num_devices / default.num_devices, 1)
-    aperture = num_antennas**2 * (num_antennas**2 - 1) / (default.num_antennas**2 * (default.num_antennas**2 - 1))
+    gains, usual = _array_gains(num_antennas, num_devices), _array_gains(default.num_antennas, default.num_devices)
+    harvest, sinr, fisher = (gain / each for gain, each in zip(gains, usual, strict=True))
+    # The default system bears a floor of 25 dB against noise, and 16 dB against CSI errors, which grow with power.
+    bearable_db = 10 * math.log10(sinr) + min(25 + 10 * math.log10(power), 16)
     return {
-        "min_sinr_db": min(default.min_sinr_db, 25 + 10 * math.log10(strength)),
-        "min_harvest_w": default.min_harvest_w * strength,
-        "max_angle_rmse_deg": default.max_angle_rmse_deg / math.sqrt(power * aperture),
+        "min_sinr_db": min(default.min_sinr_db, bearable_db),
+        "min_harvest_w": default.min_harvest_w * power * harvest,
+        "max_angle_rmse_deg": default.max_angle_rmse_deg / math.sqrt(power * fisher),
     }
+
+
+def _array_gains(antennas: int, devices: int) -> tuple[float, float, float]:
+    """How harvest, SINR and Fisher information grow with the system, in an unlucky draw and up to a factor each."""
+    # The devices share the power by their path losses, whose sum is here 1.6 deviations above its mean.
+    load = 0.42 * devices + 0.48 * math.sqrt(devices)
+    faded = antennas * (1 - 1 / math.sqrt(antennas + 1))
+    # Nulls at the other devices leave this share of the array. Interference is harvested too, so harvest needs
+    # them less than SINR does. The two exponents are fitted to the share of draws that sdr solves.
+    left = (antennas - devices + 1) / antennas
+    return faded / load * left**0.25, faded / load * left**0.8, antennas**2 * (antennas**2 - 1)
