@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gym_ehsr.baselines import register_solvers
 from gym_ehsr.task import EHSRTask
 from radio_gym import register
 
@@ -25,6 +26,7 @@ register(
     max_power_w=2e-4,
     battery_capacity_j=1e-3,
 )
+register_solvers()
 
 
 def optimum(env: Any) -> "Plan":

@@ -1,14 +1,19 @@
-"""Policies to compare agents with. Each follows ``radio_gym.task.Baseline``."""
+"""Policies to compare agents with. Each follows ``radio_gym.Baseline``."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from gym_ehsr import physics
+from gym_ehsr.actions import DirectAction, SurplusAction
 from gym_ehsr.config import EHSRConfig
 from gym_ehsr.task import EHSRTask
-from radio_gym import Episodes, Reference, streams
+from radio_gym import Episodes, Reference, register_baseline, register_reference, streams
+
+_ANY_CHANNEL = ("channel_model",)
+"""The planner reads the episode's links, whichever law they follow."""
+_ANY_AIM = (*_ANY_CHANNEL, "objective", "constraints", "ignored_constraints", "reports", "setup", "draw", "measure")
+"""A simple rule claims nothing, so it is the same rule whatever is asked of the device."""
 
 
 def _direct_action(share: Any, power_share: Any) -> np.ndarray:
@@ -21,9 +26,11 @@ class Greedy:
     uses = "direct action"
 
     def env_kwargs(self, config: EHSRConfig) -> dict[str, Any]:
+        """It sets β and p themselves."""
         return {"action_mode": "direct"}
 
     def act(self, episodes: Episodes) -> np.ndarray:
+        """The direct actions for the coming slot."""
         if episodes.task.config.action_mode != "direct":
             raise ValueError(f"{type(self).__name__} needs an env with action_mode='direct'")
         device = episodes.task.device
@@ -51,9 +58,11 @@ class Optimum:
         self._planned: Episodes | None = None
 
     def env_kwargs(self, config: EHSRConfig) -> dict[str, Any]:
-        return {}
+        """The direct action cannot resolve a power far below the peak, so ``evaluate`` plays the other."""
+        return {"action_mode": "surplus"} if config.action_mode == "direct" else {}
 
     def act(self, episodes: Episodes) -> np.ndarray:
+        """The actions for the coming slot. The first call for some episodes plans them."""
         if episodes is not self._planned:
             self._plan(episodes)
         share, power_w, target_j = self._schedule[..., episodes.slot].T
@@ -72,12 +81,13 @@ class Optimum:
         self._planned = episodes
 
 
-def _optimum(task: EHSRTask, seeds: Sequence[int]) -> np.ndarray:
-    from gym_ehsr.planner import plan_episodes  # cvxpy loads only when the cache has no answer
+def register_solvers() -> None:
+    """Offer these policies to ``evaluate``, and make the optimum the reference."""
+    register_reference(EHSRTask, Reference.from_baseline("optimum-1", Optimum), tolerates=_ANY_CHANNEL)
+    register_baseline(EHSRTask, "optimum", Optimum, tolerates=_ANY_CHANNEL)
+    register_baseline(EHSRTask, "greedy", Greedy, tolerates=_ANY_AIM, declines=_other_action)
+    register_baseline(EHSRTask, "random", Random, tolerates=_ANY_AIM, declines=_other_action)
 
-    return np.array([[[plan.mean_rate, 1.0] for plan in plan_episodes(task.start(streams.as_keys(seeds)))]])
 
-
-REFERENCE = Reference("optimum-1", _optimum)
-BOUNDS: dict[str, Reference] = {}
-BASELINES = {"optimum": Optimum, "greedy": Greedy, "random": Random}
+def _other_action(task: EHSRTask) -> str | None:
+    return None if type(task.action_map) in (DirectAction, SurplusAction) else "it needs the direct action"

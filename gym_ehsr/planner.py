@@ -6,12 +6,13 @@ rate against the programme's value. The symbols are those of ``physics``, and e 
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
 from gym_ehsr import physics
+from gym_ehsr.task import EHSRTask
 from radio_gym import Episodes, convex
 
 _LOW_RATE = 0.1
@@ -48,7 +49,10 @@ class Plan:
 
 def forecasts(episodes: Episodes) -> list[Forecast]:
     """The forecast of each episode of a batch."""
-    task, links = episodes.task, episodes.task.schedule(episodes)
+    task: Any = episodes.task
+    if changes := sorted(task.changes_from(EHSRTask) - {"channel_model", "action_map"}):
+        raise ValueError(f"The planner was written for EHSRTask as it stands, and this changes {', '.join(changes)}")
+    links = task.schedule(episodes)
     slots = np.arange(episodes.horizon) % len(links.harvest_w)
     columns = zip(links.sinr_per_w.T, links.harvest_w.T, strict=True)
     return [Forecast(task.device, task.initial_battery_j, sinr[slots], harvest[slots]) for sinr, harvest in columns]

@@ -1,5 +1,6 @@
 """Integrated sensing, communication and power transfer. Importing this package registers its envs."""
 
+from gym_iscpt.baselines import register_solvers
 from gym_iscpt.config import scaled_thresholds
 from gym_iscpt.task import ISCPTTask
 from radio_gym import register
@@ -9,3 +10,4 @@ __all__ = ["ISCPTTask", "scaled_thresholds"]
 register("ISCPT-v0", ISCPTTask)
 register("ISCPTDigital-v0", ISCPTTask, action_mode="digital")
 register("ISCPTStructured-v0", ISCPTTask, action_mode="structured")
+register_solvers()

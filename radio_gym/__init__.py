@@ -6,7 +6,7 @@ from radio_gym.config import Config
 from radio_gym.constraints import AtLeast, AtMost, Constraint
 from radio_gym.episodes import Episodes, Scene
 from radio_gym.metrics import Metric
-from radio_gym.references import Reference
+from radio_gym.references import Reference, register_baseline, register_bound, register_reference
 from radio_gym.registry import register
 from radio_gym.streams import Random
 from radio_gym.task import Baseline, Task
@@ -28,4 +28,7 @@ __all__ = [
     "flat",
     "namespace",
     "register",
+    "register_baseline",
+    "register_bound",
+    "register_reference",
 ]

@@ -1,4 +1,4 @@
-"""A design's augmented Lagrangian: its gradient, its minimisation, and what its multipliers prove."""
+"""A problem's augmented Lagrangian: its gradient, its minimisation, and what its multipliers prove."""
 
 import math
 from collections.abc import Callable
@@ -7,10 +7,13 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.optimize import minimize
 
-from gym_iscpt.physics import TINY, energy
-from gym_iscpt.solvers.design import Design, inverse_roots, weighted_outer
+from gym_iscpt.physics import echo_information
+from gym_iscpt.solvers.scaled import ScaledProblem, inverse_roots, weighted_outer
+from radio_gym.phy.precoding import TINY, energy, received_powers
 
 _PRECISION = 1e-4
+"""How far a constraint that has a price may be from binding, as a share of its floor."""
+_HOPELESS_PRICE = 1e5
 _LBFGS = {"maxiter": 150, "maxcor": 20, "maxls": 60, "ftol": 1e-10, "gtol": 1e-6}
 
 
@@ -26,10 +29,10 @@ class Shape(Protocol):
 class Lagrangian:
     """Minus the sum rate in nats, plus the augmented terms of the constraints log(achieved/required) ≥ 0."""
 
-    def __init__(self, design: Design) -> None:
-        self._design = design
-        self._probes = np.concatenate([design.channels, *design.targets])
-        floors = [np.full(len(design.channels), design.min_sinr), design.min_received, design.min_sensing]
+    def __init__(self, scaled: ScaledProblem) -> None:
+        self._scaled = scaled
+        self._probes = np.concatenate([scaled.channels, *scaled.targets])
+        floors = [np.full(len(scaled.channels), scaled.min_sinr), scaled.min_received, scaled.min_sensing]
         self._log_floors = np.log(np.concatenate(floors) + 1e-300)
         self._multipliers = np.zeros(len(self._log_floors))
         self._stiffness = 10.0
@@ -42,7 +45,8 @@ class Lagrangian:
 
     @property
     def hopeless(self) -> bool:
-        return bool(self._multipliers.max() > 1e5)
+        """The prices have run away, as they do where the constraints cannot be met."""
+        return bool(self._multipliers.max() > _HOPELESS_PRICE)
 
     def descend(self, shape: Shape, x: np.ndarray) -> np.ndarray:
         """One round: minimise by L-BFGS, then update the multipliers."""
@@ -55,18 +59,18 @@ class Lagrangian:
         return x
 
     def evaluate(self, x: np.ndarray, shape: Shape) -> tuple[float, np.ndarray]:
+        """The value and the gradient at ``x``. The tests hold the gradient to numerical differences."""
         beams, pull_back = shape.beams(x)
         count = len(beams)
         responses = beams @ self._probes.conj().T
         heard, direct, slope = responses[:, :count], responses[:, count::2], responses[:, count + 1 :: 2]
-        signal = abs(heard.diagonal()) ** 2 + TINY
-        total = energy(heard.T) + 2 * TINY
-        interference = abs(total - signal)
-        unwanted = interference + self._design.worst_noise
-        direct_power = energy(direct.T) + TINY
-        fit = np.vecdot(direct.T, slope.T) / direct_power
+        signal, interference = received_powers(heard.T)
+        signal, total = signal + TINY, signal + interference + 2 * TINY
+        unwanted = interference + self._scaled.worst_noise
+        sensing = echo_information(responses[:, count:].T.reshape(-1, 2, count)) + TINY
+        # What is left of the ȧ responses beside the a responses is what gives the information its slope.
+        fit = np.vecdot(direct.T, slope.T) / (energy(direct.T) + TINY)
         residual = slope - fit * direct
-        sensing = direct_power + energy(residual.T)
 
         margins = np.log(np.concatenate([signal / unwanted, total, sensing])) - self._log_floors
         self._pulls = pulls = np.maximum(self._multipliers - self._stiffness * margins, 0)
@@ -87,15 +91,15 @@ class Lagrangian:
     def _tangent_plane(self) -> tuple[np.ndarray, np.ndarray, float]:
         """At the last beams: vectors v, the slope in each |vᴴw_k|², and their total, which is the price of power."""
         beams, _, weights, by_sensing, fit = self._last
-        direct, slope = self._design.targets[:, 0], self._design.targets[:, 1]
-        vectors = np.concatenate([self._design.channels, direct, slope - fit.conj()[:, None] * direct])
+        direct, slope = self._scaled.targets[:, 0], self._scaled.targets[:, 1]
+        vectors = np.concatenate([self._scaled.channels, direct, slope - fit.conj()[:, None] * direct])
         slopes = np.hstack([weights, np.tile(by_sensing, (len(beams), 2))])
         return vectors, slopes, (slopes * abs(beams @ vectors.conj().T) ** 2).sum()
 
     def whiteners(self) -> np.ndarray:
         """Frames in which the curvature at the last beams is of order 1.
 
-        A weak device may have to harvest from the others' beams. The design's own frames, which expect
+        A weak device may have to harvest from the others' beams. The problem's own frames, which expect
         little interference, are then off by many decades.
         """
         vectors, slopes, price = self._tangent_plane()

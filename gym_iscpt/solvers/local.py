@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from gym_iscpt import beams as beam_math
-from gym_iscpt.physics import TINY, TOLERANCE, energy
-from gym_iscpt.solvers.design import Design
 from gym_iscpt.solvers.lagrangian import Lagrangian
-from gym_iscpt.solvers.solution import Solution, conclude, full_power
+from gym_iscpt.solvers.scaled import ScaledProblem
+from gym_iscpt.solvers.solution import Solution, verify
 from gym_iscpt.task import Problem
 from radio_gym.arrays import as_complex, as_real
+from radio_gym.constraints import TOLERANCE
+from radio_gym.phy.precoding import EXACT, TINY, energy, unit, with_total_power
 
 _ROUNDS = 20
 PROVEN_GAP = 0.01
@@ -19,6 +20,8 @@ PROVEN_GAP = 0.01
 
 
 class _Free:
+    """Any beams, each in its own frame: w_k ∝ T_k·x_k."""
+
     bounds = None
 
     def __init__(self, frames: np.ndarray) -> None:
@@ -68,9 +71,9 @@ class _ConstantModulus:
         return beams, pull_back
 
 
-def _descend_freely(design: Design, beams: np.ndarray) -> tuple[np.ndarray, bool]:
+def _descend_freely(scaled: ScaledProblem, beams: np.ndarray) -> tuple[np.ndarray, bool]:
     """A local optimum, and whether duality proves that a round of the relaxation adds under ``PROVEN_GAP``."""
-    lagrangian, shape = Lagrangian(design), _Free(design.whiteners())
+    lagrangian, shape = Lagrangian(scaled), _Free(scaled.whiteners())
     for _ in range(_ROUNDS):
         beams = shape.beams(lagrangian.descend(shape, shape.index(beams)))[0]
         if lagrangian.settled and lagrangian.duality_gap() < PROVEN_GAP:
@@ -81,8 +84,8 @@ def _descend_freely(design: Design, beams: np.ndarray) -> tuple[np.ndarray, bool
     return beams, False
 
 
-def _descend_in_phase(design: Design, shape: _ConstantModulus, beams: np.ndarray) -> np.ndarray:
-    lagrangian, x = Lagrangian(design), shape.index(beams)
+def _descend_in_phase(scaled: ScaledProblem, shape: _ConstantModulus, beams: np.ndarray) -> np.ndarray:
+    lagrangian, x = Lagrangian(scaled), shape.index(beams)
     for _ in range(_ROUNDS):
         x = lagrangian.descend(shape, x)
         if lagrangian.settled or lagrangian.hopeless:
@@ -90,58 +93,59 @@ def _descend_in_phase(design: Design, shape: _ConstantModulus, beams: np.ndarray
     return shape.beams(x)[0]
 
 
-def _first_feasible(design: Design, attempts: Iterable[np.ndarray]) -> np.ndarray:
-    """The first beams that meet the design, or else the closest."""
+def _first_feasible(scaled: ScaledProblem, attempts: Iterable[np.ndarray]) -> np.ndarray:
+    """The first beams that meet the constraints, or else the closest."""
     tried = []
     for beams in attempts:
-        if design.met_by(beams):
+        if scaled.met_by(beams):
             return beams
         tried.append(beams)
-    return max(tried, key=design.margin)
+    return max(tried, key=scaled.margin)
 
 
 def _shaken(beams: np.ndarray, sizes: tuple[float, ...]) -> Iterator[np.ndarray]:
     rng = np.random.default_rng(0)
     for size in sizes:
-        yield full_power(full_power(beams) + size * full_power(rng.normal(size=(*beams.shape, 2)) @ [1, 1j]))
+        noise = with_total_power(rng.normal(size=(*beams.shape, 2)) @ [1, 1j], size**2)
+        yield with_total_power(with_total_power(beams, 1.0) + noise, 1.0)
 
 
-def improve(design: Design, beams: np.ndarray, shakes: tuple[float, ...] = (1e-6, 0.1, 0.5, 1, 3)) -> np.ndarray:
+def improve(scaled: ScaledProblem, beams: np.ndarray, shakes: tuple[float, ...] = (1e-6, 0.1, 0.5, 1, 3)) -> np.ndarray:
     """A feasible local optimum near ``beams``, or failing that, one from further away."""
     starts = _shaken(beams, shakes)
-    return _first_feasible(design, (_descend_freely(design, start)[0] for start in starts))
+    return _first_feasible(scaled, (_descend_freely(scaled, start)[0] for start in starts))
 
 
-def _starting_beams(design: Design) -> np.ndarray:
+def _starting_beams(scaled: ScaledProblem) -> np.ndarray:
     """Regularised zero forcing, with about the power that sensing needs turned to the target."""
-    count = len(design.channels)
-    steering = design.targets[len(design.targets) // 2, 0] if len(design.targets) else design.channels[0]
-    geometry = beam_math.Geometry(design.channels, steering, count / energy(design.channels) + beam_math.EXACT)
-    share = min(design.min_sensing.max(initial=0), 0.9)
-    sensing = beam_math.unit(abs(geometry.overlap) + 1e-9) * math.sqrt(share)
-    return full_power(geometry.beams(np.full(count, math.sqrt((1 - share) / count)), sensing))
+    count = len(scaled.channels)
+    steering = scaled.targets[len(scaled.targets) // 2, 0] if len(scaled.targets) else scaled.channels[0]
+    geometry = beam_math.Geometry(scaled.channels, steering, count / energy(scaled.channels) + EXACT)
+    share = min(scaled.min_sensing.max(initial=0), 0.9)
+    sensing = unit(abs(geometry.overlap) + 1e-9) * math.sqrt(share)
+    return with_total_power(geometry.beams(np.full(count, math.sqrt((1 - share) / count)), sensing), 1.0)
 
 
-def first_guess(design: Design) -> tuple[np.ndarray, bool]:
+def first_guess(scaled: ScaledProblem) -> tuple[np.ndarray, bool]:
     """The beams of one local search, and whether they are proven."""
-    return _descend_freely(design, _starting_beams(design))
+    return _descend_freely(scaled, _starting_beams(scaled))
 
 
 def local_search(problem: Problem, robust: bool = True) -> Solution:
     """A local optimum of ``sdr``'s problem, for when there are too many devices to wait for it."""
-    whole = Design.of(problem, robust)
-    design, basis = whole.reduced()
-    if Design.of(problem, robust, TOLERANCE).out_of_reach:
-        return conclude(problem, whole, _starting_beams(whole), "infeasible")
-    return conclude(problem, whole, improve(design, _starting_beams(design), (0, 0.5)) @ basis, "failed")
+    whole = ScaledProblem.of(problem, robust)
+    scaled, basis = whole.reduced()
+    if ScaledProblem.of(problem, robust, TOLERANCE).out_of_reach:
+        return verify(problem, whole, _starting_beams(whole), "infeasible")
+    return verify(problem, whole, improve(scaled, _starting_beams(scaled), (0, 0.5)) @ basis, "failed")
 
 
 def phase_only(problem: Problem, robust: bool = True) -> Solution:
     """The best constant-modulus beams that local search finds: what the Euler action can reach."""
-    design = Design.of(problem, robust)
-    shape = _ConstantModulus(*design.channels.shape)
-    if Design.of(problem, robust, TOLERANCE).out_of_reach:
-        return conclude(problem, design, shape.beams(shape.index(_starting_beams(design)))[0], "infeasible")
-    starts = _shaken(_starting_beams(design), (0, 0.7))
-    beams = _first_feasible(design, (_descend_in_phase(design, shape, start) for start in starts))
-    return conclude(problem, design, beams, "failed")
+    scaled = ScaledProblem.of(problem, robust)
+    shape = _ConstantModulus(*scaled.channels.shape)
+    if ScaledProblem.of(problem, robust, TOLERANCE).out_of_reach:
+        return verify(problem, scaled, shape.beams(shape.index(_starting_beams(scaled)))[0], "infeasible")
+    starts = _shaken(_starting_beams(scaled), (0, 0.7))
+    beams = _first_feasible(scaled, (_descend_in_phase(scaled, shape, start) for start in starts))
+    return verify(problem, scaled, beams, "failed")

@@ -1,66 +1,54 @@
-"""The semidefinite relaxation of a design, in cvxpy.
+"""Solves the semidefinite relaxation of a problem, and recovers beams from it.
 
-Beam k is T_k·x_k, and x_k·x_kᴴ is relaxed to a positive semidefinite matrix in its real 2n × 2n form.
-Every quantity is then linear in these matrices, so one parameter matrix carries the whole channel.
+Beam k is T_k·x_k, and x_k·x_kᴴ is relaxed to a positive semidefinite matrix.
 """
 
 import threading
 from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
-import cvxpy as cp
 import numpy as np
 
-from gym_iscpt.physics import energy
-from gym_iscpt.solvers.design import Design
+from gym_iscpt.config import ISCPTConfig
+from gym_iscpt.solvers.scaled import ScaledProblem, sensed_targets, span
 from radio_gym import convex
+from radio_gym.phy.precoding import energy, unit
+
+if TYPE_CHECKING:
+    from gym_iscpt.solvers.programme import Programme
 
 MAX_UNKNOWNS = 60_000
+"""A solve then takes gigabytes. It is 29 devices."""
+
+
+def _too_large(devices: int, size: int) -> str | None:
+    if (unknowns := devices * size * (2 * size + 1)) <= MAX_UNKNOWNS:
+        return None
+    return (
+        f"the relaxation for {devices} devices has {unknowns:,} unknowns, and the limit is {MAX_UNKNOWNS:,}; "
+        "local_search has no such limit"
+    )
 
 
 def check_size(devices: int, size: int) -> None:
-    if (unknowns := devices * size * (2 * size + 1)) > MAX_UNKNOWNS:
-        raise ValueError(
-            f"The relaxation for {devices} devices has {unknowns:,} unknowns, and the limit is "
-            f"{MAX_UNKNOWNS:,}. Use local_search()"
-        )
+    """Raise ``ValueError`` if the relaxation for beams of this size is too large."""
+    if reason := _too_large(devices, size):
+        raise ValueError(reason.capitalize())
 
 
-class _Programme:
-    """The two problems for one size, compiled on first use and then reused."""
-
-    def __init__(self, devices: int, size: int, angles: int) -> None:
-        self.matrices = [cp.Variable((2 * size, 2 * size), PSD=True) for _ in range(devices)]
-        rows = 2 + 3 * devices + 4 * angles
-        self.readout = cp.Parameter((rows, devices * 4 * size**2))
-        self.floors = cp.Parameter(2 * devices + angles)
-        self.offsets = cp.Parameter(devices)
-        values = self.readout @ cp.hstack([cp.vec(matrix, order="C") for matrix in self.matrices])
-        power, penalty = values[0], values[1]
-        wanted, linear = values[2 : 2 + devices], values[2 + devices : 2 + 3 * devices]
-        echoes = values[2 + 3 * devices :]
-
-        def constraints(margin: cp.Expression | float) -> list[cp.Constraint]:
-            floors = self.floors * margin
-            found = [power <= 1, linear >= floors[: 2 * devices]]
-            for angle in range(angles):
-                direct, slope, cross = (
-                    echoes[4 * angle],
-                    echoes[4 * angle + 1],
-                    echoes[4 * angle + 2 : 4 * angle + 4],
-                )
-                # direct + slope − |cross|²/direct ≥ floor, as a rotated cone.
-                spare = direct + slope - floors[2 * devices + angle]
-                found.append(cp.SOC(direct + spare, cp.hstack([2 * cross, direct - spare])))
-            return found
-
-        self.rate = cp.Problem(cp.Maximize(cp.sum(cp.log(wanted + self.offsets)) - penalty), constraints(1.0))
-        margin = cp.Variable()
-        self.margin = cp.Problem(cp.Maximize(margin), [*constraints(margin), margin <= 2])
+def size_objection(config: ISCPTConfig) -> str | None:
+    """Why some draw of this system is too large, or None. An uncertain angle spans most directions at broadside."""
+    targets = unit(sensed_targets(config, 0.0, config.num_antennas, robust=True))
+    sensed = len(span(np.concatenate(targets))) if len(targets) else 0
+    return _too_large(config.num_devices, min(config.num_devices + sensed, config.num_antennas))
 
 
 @lru_cache(maxsize=8)
-def _programme(devices: int, size: int, angles: int, thread: int) -> _Programme:
-    return _Programme(devices, size, angles)
+def _programme(devices: int, size: int, angles: int, thread: int) -> "Programme":
+    """Compiled on first use and then reused. Its parameters hold one problem at a time, so each thread has its own."""
+    from gym_iscpt.solvers.programme import Programme  # most draws need no cvxpy, which takes a second to load
+
+    return Programme(devices, size, angles)
 
 
 def _real_form(matrices: np.ndarray) -> np.ndarray:
@@ -75,33 +63,33 @@ def _outer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 class Relaxation:
-    """A design's relaxation, with beam k confined to the columns of ``frames[k]``."""
+    """A problem's relaxation, with beam k confined to the columns of ``frames[k]``."""
 
-    def __init__(self, design: Design, frames: np.ndarray) -> None:
+    def __init__(self, scaled: ScaledProblem, frames: np.ndarray) -> None:
         devices, _, size = frames.shape
         check_size(devices, size)
         self._frames = frames
-        self._programme = _programme(devices, size, len(design.targets), threading.get_ident())
+        self._programme = _programme(devices, size, len(scaled.targets), threading.get_ident())
         adjoints = frames.conj().mT
-        channels = np.einsum("kmn,jn->jkm", adjoints, design.channels)
+        channels = np.einsum("kmn,jn->jkm", adjoints, scaled.channels)
         heard = _outer(channels, channels)
         self._signal = _real_form(heard * np.eye(devices)[..., None, None])
         self._interference = _real_form(heard * (1 - np.eye(devices))[..., None, None])
         self._power = _real_form((adjoints @ frames)[None])
         self._strengths = 1 + energy(channels).diagonal() / devices
 
-        direct, slope = np.einsum("kmn,atn->takm", adjoints, design.targets)
+        direct, slope = np.einsum("kmn,atn->takm", adjoints, scaled.targets)
         # A lone beam's echo has rank one, so its ȧ term vanishes; leaving that out keeps the relaxation tight.
         slope = slope * (devices > 1)
         cross = _outer(direct, slope)
         echoes = np.stack([_outer(direct, direct), _outer(slope, slope), cross, 1j * cross], axis=1)
         linear = np.concatenate(
-            [self._signal - design.min_sinr * self._interference, self._signal + self._interference]
+            [self._signal - scaled.min_sinr * self._interference, self._signal + self._interference]
         )
-        floors = np.concatenate([design.min_sinr * design.worst_noise, design.min_received])
+        floors = np.concatenate([scaled.min_sinr * scaled.worst_noise, scaled.min_received])
         scales = np.maximum(np.linalg.norm(linear, axis=1), floors) + 1e-12
         self._limits = np.concatenate([linear / scales[:, None], _real_form(echoes.reshape(-1, devices, size, size))])
-        self._floors = np.concatenate([floors / scales, design.min_sensing])
+        self._floors = np.concatenate([floors / scales, scaled.min_sensing])
 
     def maximize_rate(self, interference: np.ndarray | None) -> tuple[float, np.ndarray] | None:
         """The mean rate and interference at the optimum of the concave minorant that touches at
@@ -128,13 +116,14 @@ class Relaxation:
         return self._frames @ (a + d + 1j * (c - b)) @ self._frames.conj().mT
 
     def leading_beams(self) -> np.ndarray:
+        """Each covariance's best approximation of rank one. Nothing is lost where the relaxation is tight."""
         values, vectors = np.linalg.eigh(self.covariances())
         return vectors[..., -1] * np.sqrt(values[:, -1:].clip(0))
 
     def _real_matrices(self) -> np.ndarray:
         return np.array([matrix.value for matrix in self._programme.matrices])
 
-    def _solve(self, problem: cp.Problem, wanted: np.ndarray, penalty: np.ndarray) -> bool:
+    def _solve(self, problem: Any, wanted: np.ndarray, penalty: np.ndarray) -> bool:
         programme = self._programme
         programme.readout.value = np.concatenate(
             [self._power, penalty, wanted / self._strengths[:, None], self._limits]

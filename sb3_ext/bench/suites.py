@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
@@ -14,6 +13,7 @@ from gym_iscpt.task import ISCPTTask
 from radio_gym import streams
 from radio_gym.arrays import SINGLE
 from radio_gym.constant import best_constant
+from radio_gym.references import baselines_for
 from radio_gym.settings import unknown_name
 from radio_gym.task import Baseline, Task
 from sb3_ext.bench.cache import Cache
@@ -85,7 +85,7 @@ class Suite:
 
     @property
     def baselines(self) -> Mapping[str, Callable[[], Baseline]]:
-        return import_module(f"{self.package}.baselines").BASELINES
+        return baselines_for(self.task_class())
 
     def _cache(self, what: str, arguments: dict[str, Any] | None) -> Cache:
         return Cache(arguments and [what, self.package, arguments])

@@ -10,11 +10,12 @@ from scipy.optimize import approx_fprime
 
 import gym_iscpt
 from gym_iscpt import solvers
-from gym_iscpt.baselines import BASELINES, SolverPolicy
+from gym_iscpt.baselines import SolverPolicy
 from gym_iscpt.solvers import local
-from gym_iscpt.solvers.design import Design
 from gym_iscpt.solvers.lagrangian import Lagrangian
+from gym_iscpt.solvers.scaled import ScaledProblem
 from gym_iscpt.solvers.sdp import Relaxation
+from radio_gym.references import baselines_for
 
 FREE = {"min_sinr_db": None, "min_harvest_w": None, "max_angle_rmse_deg": None}
 
@@ -25,7 +26,7 @@ def begun(seed=0, env_id="ISCPTDigital-v0", **arguments):
     return env
 
 
-def scaled(**sizes):
+def sized(**sizes):
     return sizes | gym_iscpt.scaled_thresholds(**sizes)
 
 
@@ -46,7 +47,7 @@ def test_one_free_device_with_phases_alone_has_the_closed_form():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_reduced_equals_full_size(seed):
-    problem = begun(seed, **scaled(num_antennas=8, num_devices=3)).problem
+    problem = begun(seed, **sized(num_antennas=8, num_devices=3)).problem
     reduced, full = solvers.sdr(problem), solvers.sdr(problem, reduce=False)
     assert reduced.status == full.status
     assert reduced.mean_rate == pytest.approx(full.mean_rate, abs=5e-3, nan_ok=True)
@@ -58,18 +59,18 @@ def test_reduced_equals_full_size(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_duality_gap_bounds_what_cvxpy_adds(seed, arguments):
     problem = begun(seed, **arguments).problem
-    design = Design.of(problem, robust=True).reduced()[0]
-    shape = local._Free(design.whiteners())
-    lagrangian, x = Lagrangian(design), shape.index(local._starting_beams(design))
+    scaled = ScaledProblem.of(problem, robust=True).reduced()[0]
+    shape = local._Free(scaled.whiteners())
+    lagrangian, x = Lagrangian(scaled), shape.index(local._starting_beams(scaled))
     lagrangian.evaluate(x, shape)
     for rounds in (0, 1, 4):  # far from the optimum, near it, and there
         for _ in range(rounds):
             x = lagrangian.descend(shape, x)
-        beams, relaxation = shape.beams(x)[0], Relaxation(design, design.whiteners())
-        before = design.powers(beams)[1]
+        beams, relaxation = shape.beams(x)[0], Relaxation(scaled, scaled.whiteners())
+        before = scaled.powers(beams)[1]
         rate, after = relaxation.maximize_rate(before)
         minorant = rate + np.mean(np.log((1 + after) / (1 + before)) - (after - before) / (1 + before)) / np.log(2)
-        assert minorant - design.mean_rate(beams) <= lagrangian.duality_gap() + 1e-5
+        assert minorant - scaled.mean_rate(beams) <= lagrangian.duality_gap() + 1e-5
     assert solvers.sdr(problem).mean_rate == pytest.approx(solvers.sdr(problem, guess=False).mean_rate, abs=5e-3)
 
 
@@ -84,7 +85,7 @@ def test_without_constraints_sdr_matches_wmmse(seed, power_dbm):
 SYSTEMS = (
     [{}] * 6
     + [
-        scaled(max_power_dbm=power, num_antennas=antennas, num_devices=devices)
+        sized(max_power_dbm=power, num_antennas=antennas, num_devices=devices)
         for power, antennas, devices in [
             (0, 4, 1),
             (0, 256, 2),
@@ -152,14 +153,14 @@ def test_robust_beams_survive_errors_that_nominal_ones_do_not(arguments):
     def feasible(name):
         env = begun(**arguments)
         seeds = [seed for seed in range(8) if solvers.sdr(begun(seed, **arguments).problem).status == "solved"]
-        return np.mean([play(env, BASELINES[name]().act, seed)["feasible"] for seed in seeds])
+        return np.mean([play(env, baselines_for(env.task)[name]().act, seed)["feasible"] for seed in seeds])
 
     assert feasible("sdr") >= 0.95 > feasible("nominal_sdr")
 
 
 def test_phase_only_plays_through_the_euler_action():
     env = begun(2, "ISCPT-v0", horizon=2)
-    assert play(env, BASELINES["phase_only"]().act, 2)["feasible"].all()
+    assert play(env, baselines_for(env.task)["phase_only"]().act, 2)["feasible"].all()
 
 
 @pytest.mark.parametrize(("correlation", "solves"), [(1, 1), (0.9, 5)])
@@ -171,9 +172,11 @@ def test_a_solver_runs_again_only_for_a_new_channel(correlation, solves):
 
 
 def test_the_local_solvers_gradient_is_true():
-    design = Design.of(begun(num_antennas=6, num_devices=3, target_angle_std_deg=1, min_sinr_db=20).problem, True)
-    for shape, size in [(local._Free(design.whiteners()), 36), (local._ConstantModulus(3, 6), 21)]:
-        evaluate, x = partial(Lagrangian(design).evaluate, shape=shape), np.random.default_rng(0).normal(size=size)
+    scaled = ScaledProblem.of(
+        begun(num_antennas=6, num_devices=3, target_angle_std_deg=1, min_sinr_db=20).problem, True
+    )
+    for shape, size in [(local._Free(scaled.whiteners()), 36), (local._ConstantModulus(3, 6), 21)]:
+        evaluate, x = partial(Lagrangian(scaled).evaluate, shape=shape), np.random.default_rng(0).normal(size=size)
         numerical = approx_fprime(x, lambda y, f=evaluate: f(y)[0], 1e-7)
         np.testing.assert_allclose(evaluate(x)[1], numerical, rtol=1e-3, atol=1e-3)
 
@@ -182,5 +185,5 @@ def test_the_local_solvers_gradient_is_true():
 def test_local_search_matches_cvxpy_where_a_device_lives_on_interference(seed):
     problem = begun(seed, split="validation").problem
     found = solvers.local_search(problem)
-    assert Design.of(problem, robust=True).powers(found.beams)[1].max() > 100  # times the noise
+    assert ScaledProblem.of(problem, robust=True).powers(found.beams)[1].max() > 100  # times the noise
     assert found.mean_rate == pytest.approx(solvers.sdr(problem, guess=False).mean_rate, rel=5e-3)

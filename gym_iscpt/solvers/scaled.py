@@ -7,11 +7,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from gym_iscpt import physics
-from gym_iscpt.beams import unit
+from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.task import Problem
+from radio_gym.constraints import TOLERANCE
 from radio_gym.phy.harvesters import Linear
+from radio_gym.phy.precoding import TINY, energy, received_powers, responses, sinr, unit
 
-# The share of slots that a robust design may lose to each cause. They add up to 5%.
+# The share of slots that a robust solver may lose to each cause. They add up to 5%.
 HARVEST_OUTAGE = 0.035
 SINR_OUTAGE = 0.005
 SENSING_OUTAGE = 0.01
@@ -21,7 +23,7 @@ _RIPPLE = 0.02
 
 
 @dataclass(frozen=True)
-class Design:
+class ScaledProblem:
     """Beams have a total power of 1, which is always best, and the expected noise at each device is 1.
 
     With signal S and interference I at each device, the rate is log₂(1 + S/(I + 1)) and the constraints
@@ -38,40 +40,49 @@ class Design:
     min_sensing: np.ndarray
 
     @classmethod
-    def of(cls, problem: Problem, robust: bool, eased_by: float = 0.0) -> "Design":
-        """``eased_by`` lowers every threshold by a share."""
-        config, system = problem.config, physics.System.of(problem.config).eased(eased_by)
-        _check(problem)
-        devices, antennas = problem.channels.shape
-        leak_w = robust * config.csi_error_variance * problem.path_gains * system.max_power_w
+    def of(cls, problem: Problem, robust: bool, eased_by: float = 0.0) -> "ScaledProblem":
+        """The problem with its thresholds, lowered by the share ``eased_by``.
+
+        With ``robust``, the expected CSI error counts as noise, and the floors have margins against outage.
+        """
+        system = physics.System.of(problem.config).eased(eased_by)
+        free, devices = cls.unconstrained(problem, robust), len(problem.channels)
+        leak_w = robust * _expected_leak_w(problem)
         noise_w = system.decoding_noise_w + leak_w
         # The leaked power's tail is at worst exponential; the received amplitude's is about normal.
         worst_noise_w = system.decoding_noise_w - math.log(SINR_OUTAGE / devices) * leak_w
         least_w = system.least_received_w()
         if not eased_by and not isinstance(system.harvest, Linear):
-            least_w *= 1 + physics.TOLERANCE  # on a steep curve, the env's tolerance covers no shortfall of input
+            least_w *= 1 + TOLERANCE  # on a steep curve, the env's tolerance covers no shortfall of input
         spare = -ndtri(HARVEST_OUTAGE / devices) * np.sqrt(leak_w / 2) * (least_w > 0)
-        target = physics.target_vectors(_angles(problem, robust), antennas)
-        if not system.min_fisher:
-            target = target[:0]
-        best_fisher = system.echo_gain * system.max_power_w * antennas * physics.energy(target[:, 1])
+        target = sensed_targets(problem.config, problem.target_angle, problem.channels.shape[1], robust)
         return cls(
-            channels=problem.channels * np.sqrt(system.max_power_w / noise_w)[:, None],
+            channels=free.channels,
             targets=unit(target),
             min_sinr=system.min_sinr,
             worst_noise=worst_noise_w / noise_w,
             min_received=(math.sqrt(least_w) + spare) ** 2 / noise_w,
-            min_sensing=(1 + _RIPPLE * (len(target) > 1)) * system.min_fisher / (best_fisher + physics.TINY),
+            min_sensing=(1 + _RIPPLE * (len(target) > 1))
+            * system.min_fisher
+            / (physics.best_fisher(system, target) + TINY),
         )
 
-    def reduced(self) -> tuple["Design", np.ndarray]:
-        """The same design in an orthonormal basis (rows) of the only directions that matter."""
-        vectors = np.concatenate([unit(self.channels), self.targets.reshape(-1, self.channels.shape[1])])
-        _, strengths, basis = np.linalg.svd(vectors, full_matrices=False)
-        basis = basis[strengths >= 1e-7 * strengths[0]]
+    @classmethod
+    def unconstrained(cls, problem: Problem, robust: bool = True) -> "ScaledProblem":
+        """The same units, with no threshold."""
+        _check(problem)
+        system, (devices, antennas) = physics.System.of(problem.config), problem.channels.shape
+        noise_w = system.decoding_noise_w + robust * _expected_leak_w(problem)
+        channels = problem.channels * np.sqrt(system.max_power_w / noise_w)[:, None]
+        return cls(channels, np.zeros((0, 2, antennas)), 0.0, np.ones(devices), np.zeros(devices), np.zeros(0))
+
+    def reduced(self) -> tuple["ScaledProblem", np.ndarray]:
+        """The same problem in an orthonormal basis (rows) of the only directions that matter."""
+        basis = span(np.concatenate([unit(self.channels), *self.targets]))
         return self.within(basis), basis
 
-    def within(self, basis: np.ndarray) -> "Design":
+    def within(self, basis: np.ndarray) -> "ScaledProblem":
+        """The same problem for beams x that stand for x @ ``basis``."""
         adjoint = basis.conj().T
         return replace(self, channels=self.channels @ adjoint, targets=self.targets @ adjoint)
 
@@ -80,17 +91,16 @@ class Design:
         return inverse_roots(weighted_outer(self.channels, 1 - np.eye(len(self.channels))), 1)
 
     def powers(self, beams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """S and I."""
-        heard = abs(self.channels @ beams.conj().T) ** 2
-        return heard.diagonal(), abs(heard.sum(1) - heard.diagonal())
+        """S and I, (K,) each."""
+        return received_powers(responses(self.channels, beams))
 
     def sensing(self, beams: np.ndarray) -> np.ndarray:
         """The Fisher information at each angle, as a share of the most that there can be."""
         return physics.echo_information(self.targets @ beams.conj().T)
 
     def mean_rate(self, beams: np.ndarray) -> float:
-        signal, interference = self.powers(beams)
-        return float(np.log2(1 + signal / (interference + 1)).mean())
+        """In bit/s/Hz a device."""
+        return float(np.log2(1 + sinr(responses(self.channels, beams), 1.0)).mean())
 
     def margin(self, beams: np.ndarray) -> float:
         """The least ratio of what is achieved to what is required."""
@@ -103,13 +113,19 @@ class Design:
 
     def met_by(self, beams: np.ndarray) -> bool:
         """Within the tolerance, less what rounding the action to float32 might cost."""
-        return self.margin(beams) >= 1 - 0.95 * physics.TOLERANCE
+        return self.margin(beams) >= 1 - 0.95 * TOLERANCE
 
     @property
     def out_of_reach(self) -> bool:
         """Whether some constraint fails even with all the power to itself."""
         needed = np.maximum(self.min_sinr * self.worst_noise, self.min_received)
-        return bool((needed > physics.energy(self.channels)).any() or (self.min_sensing > 1).any())
+        return bool((needed > energy(self.channels)).any() or (self.min_sensing > 1).any())
+
+
+def span(vectors: np.ndarray) -> np.ndarray:
+    """Orthonormal rows that span these rows of norm 1, but for parts too small to matter."""
+    _, strengths, basis = np.linalg.svd(vectors, full_matrices=False)
+    return basis[strengths >= 1e-7 * strengths[0]]
 
 
 def weighted_outer(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -121,6 +137,11 @@ def inverse_roots(matrices: np.ndarray, loading: float) -> np.ndarray:
     """(loading·I + M)^(−1/2) for each positive semidefinite M."""
     values, vectors = np.linalg.eigh(matrices)
     return vectors / np.sqrt(loading + values.clip(0))[:, None] @ vectors.conj().mT
+
+
+def _expected_leak_w(problem: Problem) -> np.ndarray:
+    """E Σ_j |Δ_kᴴw_j|² at full power, (K,)."""
+    return problem.config.csi_error_variance * problem.path_gains * problem.config.max_power_w
 
 
 def _check(problem: Problem) -> None:
@@ -135,8 +156,12 @@ def _check(problem: Problem) -> None:
         raise ValueError(f"The channels of devices {dead.tolist()} are all zero")
 
 
-def _angles(problem: Problem, robust: bool) -> np.ndarray:
-    """The known angle, and a grid several times finer than the beam over where the target may be."""
-    reach = -ndtri(SENSING_OUTAGE / 2) * math.radians(problem.config.target_angle_std_deg) * robust
-    each_side = min(math.ceil(3 * reach * problem.channels.shape[1]), _MOST_ANGLES // 2)
-    return problem.target_angle + reach * np.arange(-each_side, each_side + 1) / max(each_side, 1)
+def sensed_targets(config: ISCPTConfig, angle: float, antennas: int, robust: bool) -> np.ndarray:
+    """a and ȧ, (angles, 2, Nt), wherever the sensing threshold must be met.
+
+    That is the known angle, and a grid several times finer than the beam over where the target may be.
+    """
+    reach = -ndtri(SENSING_OUTAGE / 2) * math.radians(config.target_angle_std_deg) * robust
+    each_side = min(math.ceil(3 * reach * antennas), _MOST_ANGLES // 2)
+    angles = angle + reach * np.arange(-each_side, each_side + 1) / max(each_side, 1)
+    return physics.target_vectors(angles, antennas, config.array)[: None if config.max_angle_rmse_deg else 0]
