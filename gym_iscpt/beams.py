@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from radio_gym.arrays import Array, as_complex, flat, from_parts, namespace
-from radio_gym.phy.precoding import EXACT, TINY, Nulling, energy, unit, with_powers
+from radio_gym.phy.precoding import EXACT, TINY, Nulling, energy, phases_of, unit, with_powers
 
 LOGIT_SCALE = 4.0
 """Power logits span ±4, so that one of two devices can be given as little as 0.03%."""
@@ -22,12 +22,6 @@ def softmax(logits: Array) -> Array:
     """For logits of bounded size."""
     weights = namespace(logits).exp(logits)
     return weights / weights.sum(-1)[..., None]
-
-
-def phases_of(values: Array) -> Array:
-    """The nearest entries of modulus 1; 1 for a zero."""
-    values = values + 1e-15
-    return values * (1 / abs(values))
 
 
 class Geometry:
@@ -107,7 +101,7 @@ def decode_digital(action: Array, num_devices: int, power_w: float) -> Array:
     """Real and imaginary parts interleaved, device by device, scaled down if over the budget."""
     used = energy(action)[..., None]
     scaled = action * (power_w / namespace(action).maximum(used, 1.0)) ** 0.5
-    return as_complex(scaled).reshape(*action.shape[:-1], num_devices, -1)
+    return as_complex(scaled, num_devices, -1)
 
 
 def digital_action(beams: Array) -> Array:

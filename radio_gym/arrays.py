@@ -1,5 +1,6 @@
 """Lets one copy of the physics run on floats, NumPy arrays and torch tensors."""
 
+import math
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, TypeAlias
@@ -40,17 +41,18 @@ def as_real(z: Array) -> Array:
     return namespace(z).view_as_real(z.resolve_conj()).flatten(-2)
 
 
-def as_complex(x: Array) -> Array:
-    """The inverse of :func:`as_real`."""
-    xp = namespace(x)
-    if xp is np:
-        return np.ascontiguousarray(x).view(np.result_type(x, np.complex64))
-    return xp.complex(x[..., 0::2], x[..., 1::2])
+def as_complex(x: Array, *shape: int) -> Array:
+    """Pairs of reals on the last axis as complex numbers, in ``shape`` if given: the inverse of :func:`flat`."""
+    if type(x) is np.ndarray:
+        values = np.ascontiguousarray(x).view(np.result_type(x, np.complex64))
+    else:
+        values = namespace(x).complex(x[..., 0::2], x[..., 1::2])
+    return values.reshape(*x.shape[:-1], *shape) if shape else values
 
 
 def flat(x: Array, axes: int) -> Array:
     """The last ``axes`` axes of ``x`` as one real axis. Complex entries become pairs, as in :func:`as_real`."""
-    x = x.reshape(*x.shape[: x.ndim - axes], -1)
+    x = x.reshape(*x.shape[: x.ndim - axes], math.prod(x.shape[x.ndim - axes :]))
     return as_real(x) if (x.dtype.kind == "c" if type(x) is np.ndarray else x.is_complex()) else x
 
 

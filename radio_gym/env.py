@@ -1,14 +1,15 @@
 """The Gymnasium face of a task."""
 
 import inspect
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from radio_gym import streams
 from radio_gym.arrays import SINGLE, Backend
-from radio_gym.config import MAX_HORIZON
 from radio_gym.episodes import Episodes
 from radio_gym.task import Task
 
@@ -65,15 +66,7 @@ class TaskHolder:
         self.render_mode = render_mode if task_class.render is not Task.render else None
         self.config, self.info_keys, self.has_state = self.task.config, self.task.info_keys, self.task.has_state
         self.horizon = self.config.horizon
-        self.telling_slots = MAX_HORIZON if self.has_state else 1
-        size, bounds = self.task.observation_size, self.task.observation_bounds
-        if any(np.shape(bound) not in ((), (size,)) for bound in bounds):
-            raise ValueError(
-                f"observe() returns {size} numbers, and observation_bounds has {np.size(bounds[0])}. Set "
-                "observation_bounds = (low, high) in setup(), with two numbers or with one for each entry"
-            )
-        low, high = (np.full(size, bound, np.float32) for bound in bounds)
-        return gym.spaces.Box(low, high), self.task.actions.space()
+        return gym.spaces.Box(*self.task.observation_limits), self.task.actions.space()
 
     def _torch_episodes(self, seeds: np.ndarray, device: "torch.device") -> Episodes:
         if not self.task.differentiable or not self.task.actions.reals:
@@ -86,6 +79,7 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, Any]):
     """One episode of a task at a time. ``task`` is the model, and ``config`` holds its arguments."""
 
     metadata = RENDER_METADATA
+    _spec: EnvSpec | None = None
 
     def __init__(
         self, render_mode: str | None = None, *, task_class: type[Task[Any]] | None = None, **arguments: Any
@@ -94,6 +88,15 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, Any]):
         self._episode: Any = None
         self._seed: np.ndarray | None = None
         self._episode_number = 0
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """What ``gym.make`` recorded, with ``horizon`` as ``max_episode_steps``, where Gymnasium's wrappers look."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and replace(spec, max_episode_steps=self.horizon)
 
     @property
     def episode(self) -> Episodes:

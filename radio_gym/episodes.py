@@ -57,14 +57,14 @@ class Episodes:
     ``keys`` has one random key an episode, ``scene`` is the coming slot, and ``outcome`` is the last one played.
     """
 
-    def __init__(self, task: "Task[Any]", keys: np.ndarray, backend: Backend) -> None:
+    def __init__(self, task: "Task[Any]", keys: np.ndarray, backend: Backend, turns: np.ndarray | None = None) -> None:
         self.task: Any = task
         self.keys, self.backend = keys, backend
         self.horizon: int = task.config.horizon
         self.scene = Scene()
         self.outcome: Outcome | None = None
         self._fresh_scenes: bool = task.config.fresh_scenes
-        self._rng = self._draw_scene(keys).copy(backend=backend)
+        self._rng = self._draw_scene(keys, turns).copy(backend=backend)
         self._error_rng = self._errors_from(keys) if task.has_errors else None
 
     @property
@@ -130,6 +130,11 @@ class Episodes:
             fork._error_rng = fork._errors_from(streams.at(streams.branch(fork.keys, "samples"), np.atleast_1d(sample)))
         return fork
 
+    def policy_rng(self) -> Random:
+        """Random numbers for a baseline in the coming slot. They are independent of all that the task draws."""
+        keys = streams.at(streams.branch(self.keys, "policy"), np.array([self.slot]))
+        return Random(keys, backend=self.backend)
+
     def detach(self) -> None:
         """Cut torch's graph here, so that later slots send no gradient to earlier actions."""
         self.scene = self.scene.replace(**_detached(vars(self.scene)))
@@ -145,8 +150,8 @@ class Episodes:
             return None
         return {name: namespace(first).stack([each[name] for each in draws]) for name, first in draws[0].items()}
 
-    def _draw_scene(self, keys: np.ndarray) -> Random:
-        rng = Random(self.task.scene_keys(keys), keys)
+    def _draw_scene(self, keys: np.ndarray, turns: np.ndarray | None = None) -> Random:
+        rng = Random(self.task.scene_keys(keys), keys, turns=turns)
         drawn = self.task.draw(rng)
         if not isinstance(drawn, dict):
             raise ValueError(f"draw() must return a dict of NumPy arrays, not {type(drawn).__name__}")

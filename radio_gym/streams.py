@@ -89,11 +89,19 @@ class Random:
 
     :param keys: one for each episode. Episodes that share an entry of ``channel_pool`` share their key.
     :param episode_keys: keys that differ even then, for what a pool should not freeze.
+    :param turns: where each episode stands for :meth:`in_turn`. By default that is as random as its key.
     """
 
-    def __init__(self, keys: np.ndarray, episode_keys: np.ndarray | None = None, backend: Backend = BATCH) -> None:
+    def __init__(
+        self,
+        keys: np.ndarray,
+        episode_keys: np.ndarray | None = None,
+        backend: Backend = BATCH,
+        turns: np.ndarray | None = None,
+    ) -> None:
         self.keys = keys
         self.episode_keys = keys if episode_keys is None else episode_keys
+        self._turns = keys if turns is None else turns
         self.backend = backend
         self._used = 0
         self._ahead: tuple[int, bool, np.ndarray] | None = None
@@ -106,6 +114,10 @@ class Random:
     def integers(self, count: int, *shape: int) -> Array:
         """Whole numbers from 0 to ``count`` − 1, all equally likely."""
         return self._shaped((self._next_bits(shape) % np.uint64(count)).astype(np.int64), shape)
+
+    def in_turn(self, count: int) -> np.ndarray:
+        """In ``Task.draw``: (seed + resets since) mod ``count``, so that ``count`` episodes play each row once."""
+        return (self._turns % np.uint64(count)).astype(np.int64)
 
     def normal(self, *shape: int) -> Array:
         """N(0, 1)."""

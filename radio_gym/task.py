@@ -178,13 +178,25 @@ class Task(ABC, Generic[ConfigT]):
         """The number of entries in an observation."""
         return self._shapes.observation
 
+    @cached_property
+    def observation_limits(self) -> tuple[np.ndarray, np.ndarray]:
+        """``observation_bounds``, with a float32 for each entry."""
+        size, (low, high) = self.observation_size, self.observation_bounds
+        if {np.shape(low), np.shape(high)} - {(), (size,)}:
+            raise ValueError(
+                f"observe() returns {size} numbers, and observation_bounds has {np.size(low)}. Set "
+                "observation_bounds = (low, high) in setup(), with two numbers or with one for each entry"
+            )
+        return np.full(size, low, np.float32), np.full(size, high, np.float32)
+
     # Playing it
 
     def start(self, seeds: np.ndarray, numbers: np.ndarray | int = 0, backend: Backend = BATCH) -> Episodes:
         """Begin the episodes that follow ``reset(seed=seed)`` and ``number`` more resets."""
         self.check_batch(len(seeds))
-        keys = streams.branch(np.asarray(seeds).astype(np.uint64, copy=False), self.config.split)
-        return Episodes(self, streams.at(keys, np.atleast_1d(numbers)), backend)
+        seeds, numbers = np.asarray(seeds).astype(np.uint64, copy=False), np.array(numbers, np.uint64, ndmin=1)
+        keys = streams.at(streams.branch(seeds, self.config.split), numbers)
+        return Episodes(self, keys, backend, turns=None if self.config.channel_pool else seeds + numbers)
 
     def scene_keys(self, keys: np.ndarray) -> np.ndarray:
         """The keys that scenes are drawn from: the episodes' own, or entries of the ``channel_pool``."""

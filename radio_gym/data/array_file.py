@@ -64,9 +64,16 @@ def _read_mat(path: Path, variable: str | None) -> np.ndarray:
     return (values["real"] + 1j * values["imag"] if values.dtype.names else values).T
 
 
-def read_array(path: Path, variable: str | None) -> np.ndarray:
-    """A .npy file is mapped, not read, so that any number of envs and processes share one copy."""
-    suffix = path.suffix.lower()
+def read_array(path: str | Path, variable: str | None = None) -> np.ndarray:
+    """One numeric array of a .npy, .npz or .mat file, with its axes as NumPy or MATLAB showed them.
+
+    A .npy file is mapped, not read, so that any number of envs and processes share one copy.
+
+    :param variable: its name. It may be left out if the file has only one array with two or more long axes.
+    """
+    path = Path(path)
+    if (suffix := path.suffix.lower()) not in ARRAY_SUFFIXES:
+        raise ValueError(f"{path}: expected a file that ends in {', '.join(ARRAY_SUFFIXES)}")
     if suffix == ".npy" and variable is not None:
         raise ValueError(f"channel_variable={variable!r}: a .npy file holds one array, with no name")
     try:

@@ -74,10 +74,10 @@ def _output_w(table: Table, input_w: np.ndarray) -> np.ndarray:
     return _watts(table, "output")
 
 
-def read_curve(path: Path, carrier_hz: float) -> Measured:
-    """The curve of the file's frequency that is nearest the carrier."""
+def read_curve(path: str | Path, carrier_hz: float) -> Measured:
+    """A harvester from a CSV file of input levels and efficiencies or outputs, at its frequency nearest the carrier."""
     expected = "an input level and an efficiency or output power, such as 'input_dbm,efficiency_percent'"
-    table = read_table(path, _is_header, expected)
+    table = read_table(Path(path), _is_header, expected)
     input_w = _watts(table, "input")
     output_w = _output_w(table, input_w)
     for row in np.flatnonzero((input_w < 0) | (output_w > input_w) | (output_w < -_NOISE_IN_EFFICIENCY * input_w)):

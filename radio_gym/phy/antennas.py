@@ -46,7 +46,7 @@ class AntennaArray(ABC):
         if places.shape != (num_antennas, 2):
             raise ValueError(f"positions({num_antennas}) must have shape ({num_antennas}, 2), not {places.shape}")
         angle = (np.asarray(angle, float) if isinstance(angle, int | float) else angle)[..., None]
-        across, along = like(2 * math.pi * (places - places.sum(0) / num_antennas).T, angle)
+        across, along = like(2 * math.pi * (places - places.sum(0) / max(num_antennas, 1)).T, angle)
         return namespace(angle), angle, across, along
 
 

@@ -28,6 +28,12 @@ def unit(vectors: Array) -> Array:
     return vectors * ((energy(vectors) + TINY) ** -0.5)[..., None]
 
 
+def phases_of(values: Array) -> Array:
+    """z/|z| for each complex entry: the nearest of modulus 1, as a phase shifter gives. A zero becomes 1."""
+    values = values + TINY**0.5
+    return values * (1 / abs(values))
+
+
 def with_powers(directions: Array, powers: Array) -> Array:
     """Beams along ``directions`` (..., K, N), with ‖w_k‖² = ``powers`` (..., K)."""
     return unit(directions) * (powers**0.5)[..., None]

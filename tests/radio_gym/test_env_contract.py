@@ -78,6 +78,15 @@ def test_horizon_sets_the_length_and_nothing_runs_past_it(env_id):
         env.step(env.action_space.sample())
 
 
+@pytest.mark.parametrize(("arguments", "length"), [({}, 100), ({"horizon": 130}, 130), ({"max_episode_steps": 7}, 7)])
+def test_time_aware_observation_counts_to_the_episodes_end(env_id, arguments, length):
+    env = gym.wrappers.TimeAwareObservation(gym.make(env_id, **arguments), normalize_time=True)
+    env.reset(seed=0)
+    steps = [env.step(action) for action in random_actions(env, length)]
+    assert [any(step[2:4]) for step in steps] == [False] * (length - 1) + [True]
+    assert steps[-1][0][-1] == 1
+
+
 def test_seeds_repeat_and_splits_never_meet(env_id):
     def episode(seed, **arguments):
         return trajectory(gym.make(env_id, **arguments), seed).tobytes()
@@ -109,7 +118,7 @@ def test_copies_carry_the_state(env_id, duplicate):
 
 
 def test_the_spec_survives_json(env_id):
-    env = gym.make(env_id, horizon=4)
+    env = gym.make(env_id, horizon=8)
     spec = EnvSpec.from_json(json.dumps(json.loads(env.spec.to_json())))
     assert not differ(trajectory(env), trajectory(gym.make(spec)))
 
