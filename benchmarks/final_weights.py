@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 import sb3_ext
-from sb3_ext.bench.reproduction import paper_figures
+from radio_bench.sweeps.reproduction import paper_figures
 
 CASES = {"ISCPTDigital-v0": ["APG"], "ISCPT-v0": ["APG"], "ISCPTStructured-v0": ["LAMDDPG", "SAC"]}
 
@@ -21,6 +21,6 @@ for figure in paper_figures("leaderboard", "paper", list(CASES)):
         runs = [sb3_ext.Run.open(folder / "cells" / cell.id / "run") for cell in figure.cells if cell.name == name]
         results = [run.evaluate(weights="final", episodes=500) for run in runs]
         median = pd.DataFrame([result.summary | {"seconds": result.training_s} for result in results]).median()
-        shares = median["score"], median["mean_rate"] / median["reference_rate"], median["feasible"]
+        shares = median["score"], median["raw_rate"] / median["reference_raw_rate"], median["feasible"]
         rows.append((figure.name, name, f"{median['seconds']:.0f}", *(f"{100 * share:.1f}" for share in shares)))
 timing.print_table(["Env", "Learner", "Seconds", "Score (%)", "Share of SDR's rate (%)", "Feasible (%)"], rows)

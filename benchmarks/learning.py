@@ -13,7 +13,7 @@ import pandas as pd
 from stable_baselines3.common.callbacks import BaseCallback
 
 import sb3_ext
-from sb3_ext.bench.presets import run_config
+from radio_bench.training.presets import run_config
 
 
 def plain(algorithm, policy, env_id, timesteps, **env_kwargs):

@@ -10,7 +10,7 @@ import random
 import sys
 
 import sb3_ext
-from sb3_ext.bench.presets import run_config
+from radio_bench.training.presets import run_config
 
 FALLING = [[rate, 0.0] for rate in (3e-4, 1e-3, 2e-3, 4e-3)]
 OFF_POLICY = {"learning_rate": FALLING, "tau": [0.01, 0.05, 0.1]}

@@ -16,7 +16,7 @@ def python(*arguments):
 
 
 def command(*arguments):
-    return python("-m", "radio_cli", *arguments)
+    return python("-m", "radio_bench", *arguments)
 
 
 def alone(name, work, rounds=1):

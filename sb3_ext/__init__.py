@@ -1,20 +1,21 @@
-"""Stable-Baselines3 extensions and the benchmark. Importing this package registers the envs."""
+"""Stable-Baselines3 extensions and the benchmark. Importing this package registers every installed suite's envs."""
 
-import gym_ehsr  # noqa: F401
-import gym_iscpt  # noqa: F401
+from radio_bench.api import evaluate, report, train
+from radio_bench.leaderboard import leaderboard
+from radio_bench.results import Result
+from radio_bench.scoring.achievable import OutOfReach
+from radio_bench.scoring.rollout import AgentError
+from radio_bench.sweeps.reproduction import reproduce
+from radio_bench.sweeps.running import sweep
+from radio_bench.training.learners import learner
+from radio_bench.training.presets import preset, preset_names
+from radio_bench.training.runs import Run
 from radio_bench.vec_env import BatchedVecEnv, make_batched_env
+from radio_gym.registry import installed_suites
 from sb3_ext.apg.apg import APG
 from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
 from sb3_ext.apg.protocol import DifferentiableEnv, DifferentiableEpisodes
 from sb3_ext.beamforming.policy import BeamPolicy
-from sb3_ext.bench.api import evaluate, report, train
-from sb3_ext.bench.leaderboard import leaderboard
-from sb3_ext.bench.presets import preset, preset_names
-from sb3_ext.bench.reproduction import reproduce
-from sb3_ext.bench.results import Result
-from sb3_ext.bench.rollout import AgentError
-from sb3_ext.bench.runs import Run
-from sb3_ext.bench.sweeps import sweep
 from sb3_ext.lamddpg.lamddpg import LAMDDPG
 from sb3_ext.lamddpg.policies import LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
 
@@ -30,12 +31,14 @@ __all__ = [
     "GradientPolicy",
     "LSTMPolicy",
     "LSTMSEPolicy",
+    "OutOfReach",
     "PlainPolicy",
     "Result",
     "Run",
     "SEPolicy",
     "evaluate",
     "leaderboard",
+    "learner",
     "make_batched_env",
     "preset",
     "preset_names",
@@ -45,6 +48,7 @@ __all__ = [
     "train",
 ]
 
+installed_suites()
 APG.policy_aliases["BeamPolicy"] = BeamPolicy
 
 # Saved models name their policy class. Naming it here leaves internal modules free to move.

@@ -1,6 +1,7 @@
 """The examples, and the code blocks of the docs, run as a user would run them."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -49,10 +50,12 @@ def test_study(tmp_path):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(blocks(page, "python"))
-    names = {}
-    exec(re.sub(r"(learn\(|timesteps=)[\d_]+", r"\g<1>600", code), names)  # training is cut short
-    assert len(names) > 2
+    monkeypatch.syspath_prepend(tmp_path)
+    code = re.sub(
+        r"(learn\(|timesteps=)[\d_]+", r"\g<1>600", "\n".join(blocks(page, "python"))
+    )  # train briefly
+    (tmp_path / "page.py").write_text(code, encoding="utf-8")
+    assert len(runpy.run_path("page.py", run_name="__main__")) > 2
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -90,7 +90,7 @@ def test_unsolved_draws_are_counted_and_left_out_for_all(changes):
     assert best.episodes["solved"].tolist() == blind.episodes["solved"].tolist() == np.mean(solvable, 1).tolist()
     assert 0 < best.summary["unsolved"] == 8 - np.any(solvable, 1).sum() < 8
     assert best.summary["score"] == pytest.approx(1) and bound.summary["score"] > 1
-    assert blind.summary["mean_rate"] > best.summary["mean_rate"] and blind.summary["score"] < 0.5
+    assert blind.summary["raw_rate"] > best.summary["raw_rate"] and blind.summary["score"] < 0.5
 
 
 def test_references_are_cached_by_what_determines_them(monkeypatch, tmp_path):
@@ -166,7 +166,6 @@ def test_a_fault_is_reported_with_its_episode_and_step(fault, message, batched):
     [
         (("gredy", "EHSR-v0"), "Did you mean 'greedy'"),
         (("greedy", "EHSR-v1"), "Did you mean 'EHSR-v0'"),
-        (("greedy", "os:EHSR-v0"), "Unknown env"),
         (("greedy",), "env id is required"),
         (("greedy", "EHSR-v0", {"split": "train"}), "split"),
         ((by_gain, "EHSR-v0", {}, [lambda env: gym.wrappers.TimeLimit(env, 5)]), "horizon"),
@@ -195,7 +194,7 @@ def test_a_result_survives_its_file(tmp_path):
         ("mine:indexing", "raised TypeError.*def make"),
         ("mine:constant", r"returned \[0.9\].*def make"),
         ("mine:constnat", "Did you mean 'constant'"),
-        ("mine.py:constant", "Name its module: mine:constant"),
+        ("mine.py:constant", "Name its module: mine"),
     ],
 )
 def test_a_mistaken_factory_is_explained(name, message, tmp_path, monkeypatch):

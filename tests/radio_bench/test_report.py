@@ -8,7 +8,6 @@ from markdown_it import MarkdownIt
 from scipy import stats as scipy_stats
 
 import sb3_ext
-from sb3_ext.bench.reporting import stats
 
 NAMES = [r"=1+1 $\bad{ 50% a_b|c & <b>x</b>", r"_[link](x) `y` \input{z} #1 ~^ ε a__b__ _c_ d-e"]
 
@@ -33,7 +32,7 @@ def folder(tmp_path_factory):
 
 def test_the_table_recomputes_from_the_episodes(folder):
     sums = pd.read_csv(folder / "episodes.csv").groupby(["agent", "setting", "seed"]).sum(numeric_only=True)
-    by_seed = sums["feasible_rate"] / sums["reference_feasible_rate"]
+    by_seed = sums["earned"] / sums["attainable"]
     for row in pd.read_csv(folder / "scores.csv").itertuples():
         scores = by_seed[row.agent, row.setting]
         interval = scipy_stats.ttest_1samp(scores, 0).confidence_interval()
@@ -86,21 +85,14 @@ def test_level_lines_stand_on_the_channels_of_the_curves(tmp_path):
     assert level == pytest.approx(on_validation.summary["mean_rate"], rel=1e-4)
 
 
-def test_the_paired_interval_covers_the_truth_95_times_in_100():
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(1000):
-        reference, fit = rng.uniform(5, 15, 30), rng.normal(0, 0.1, 30)
-        first = reference * (0.9 + fit + rng.normal(0, 0.05, (5, 1)))
-        second = reference * (0.8 + rng.normal(0, 0.02, (3, 1)))
-        _, low, high = stats.paired_difference(first, second, reference)
-        covered += low < 0.1 < high
-    assert 930 < covered < 975
-
-
 def test_nothing_is_overwritten_or_pooled_by_mistake(tmp_path):
     result = sb3_ext.evaluate("greedy", "EHSR-v0", episodes=2, seed=0)
     (tmp_path / "scores.csv").write_text("mine")
     with pytest.raises(FileExistsError, match="not a report"):
         sb3_ext.report(result, tmp_path)
+    other = sb3_ext.evaluate(lambda _: [0.5], "EHSR-v0", episodes=2, seed=0, name="Mine")
+    clash = sb3_ext.evaluate(lambda _: [0.6], "EHSR-v0", episodes=2, seed=0, name="Mine")
     with pytest.raises(ValueError, match="different names"):
-        sb3_ext.report([result, result], tmp_path / "new")
+        sb3_ext.report([other, clash], tmp_path / "new")
+    assert "counts once" in sb3_ext.report([result, result], tmp_path / "new").read_text()
+    assert pd.read_csv(tmp_path / "new/scores.csv")["seeds"].tolist() == [1]

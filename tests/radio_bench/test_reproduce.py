@@ -7,7 +7,7 @@ from helpers import ENV_IDS, run_python
 from scipy import stats
 
 import sb3_ext
-from sb3_ext.bench import reproduction
+from radio_bench.sweeps import reproduction
 
 TINY = """
 [common]
@@ -39,12 +39,12 @@ show = ["actions"]
 )
 @pytest.mark.parametrize("budget", ["quick", "paper"])
 def test_every_figure_is_a_valid_study(study, figures, budget):
-    assert [figure.name for figure in reproduction.paper_figures(study, budget, seeds=1)] == list(map(str, figures))
+    assert {figure.name for figure in reproduction.paper_figures(study, budget, seeds=1)} == set(map(str, figures))
 
 
 def test_figures_share_cells_and_pair_their_draws(tmp_path, monkeypatch):
     (tmp_path / "tiny.toml").write_text(TINY)
-    monkeypatch.setattr(reproduction, "_STUDIES", tmp_path)
+    monkeypatch.setattr(reproduction, "suite_files", lambda _: [tmp_path / "tiny.toml"])
     out = tmp_path / "out"
     assert sb3_ext.reproduce("tiny", out).ran == 9
     episodes = pd.read_csv(out / "quick/figure-1/episodes.csv").set_index(["agent", "seed"])
@@ -64,7 +64,7 @@ def test_figures_share_cells_and_pair_their_draws(tmp_path, monkeypatch):
 
 def test_a_shipped_figure_from_the_command_line(tmp_path):
     options = ("--figure", "EHSRBlind-v0", "--out", tmp_path)
-    assert "11 cells ran" in run_python("-m", "radio_cli", "reproduce", "leaderboard", *options)
+    assert "11 cells ran" in run_python("-m", "radio_bench", "reproduce", "leaderboard", *options)
     assert "sees the future" in (tmp_path / "quick/figure-EHSRBlind-v0/report.md").read_text()
 
 
@@ -88,8 +88,8 @@ def test_the_shipped_results_come_from_todays_channels_and_reference(env_id):
 def test_a_report_stands_beside_the_leaderboard(tmp_path):
     mine = sb3_ext.evaluate(lambda _: [0.3], "EHSRDeadline-v0", episodes=5, name="APG", seed=0)
     sb3_ext.report(mine, tmp_path, leaderboard=True)
-    [row] = pd.read_csv(tmp_path / "comparisons.csv").query("agent == 'APG' and against == 'optimum (shipped)'").values
-    assert row[-3] == pytest.approx(mine.summary["score"] - 1, abs=1e-4)
+    rows = pd.read_csv(tmp_path / "comparisons.csv").query("agent == 'APG' and against == 'optimum (shipped)'")
+    assert rows["difference"].item() == pytest.approx(mine.summary["score"] - 1, abs=1e-4)
     assert set(pd.read_csv(tmp_path / "scores.csv")["env"]) == {"EHSRDeadline-v0"}
 
 

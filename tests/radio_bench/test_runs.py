@@ -2,6 +2,7 @@ import json
 import pickle
 from types import SimpleNamespace
 
+import cloudpickle
 import pytest
 import torch
 from helpers import ENV_IDS, run_python
@@ -9,8 +10,9 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import sb3_ext
-from sb3_ext.bench import training
-from sb3_ext.bench.presets import ALGORITHMS, run_config
+from radio_bench.training import sb3_training
+from radio_bench.training.learners import installed_learners, load_learner
+from radio_bench.training.presets import run_config
 
 BRIEF = {
     "env_kwargs": {"horizon": 7},
@@ -30,19 +32,19 @@ def train(algorithm, out, **changes):
     )
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", sorted(installed_learners()))
 def test_a_run_killed_while_saving_ends_with_the_same_weights(algorithm, tmp_path, monkeypatch):
     whole = train(algorithm, tmp_path / "whole")
-    saves, dump = [], pickle.dump
+    saves, dump = [], cloudpickle.dump
 
-    def die_in_the_third_save(data, file, protocol):
+    def die_in_the_third_save(data, file):
         saves.append(1)
         if len(saves) == 3:
             file.write(b"half a checkpoint")
             raise KeyboardInterrupt
-        dump(data, file, protocol)
+        dump(data, file)
 
-    monkeypatch.setattr(training, "pickle", SimpleNamespace(**vars(pickle) | {"dump": die_in_the_third_save}))
+    monkeypatch.setattr(sb3_training, "cloudpickle", SimpleNamespace(load=pickle.load, dump=die_in_the_third_save))
     with pytest.raises(KeyboardInterrupt):
         train(algorithm, tmp_path / "broken")
     broken = train(algorithm, tmp_path / "broken")
@@ -83,7 +85,10 @@ def test_a_folder_tells_all_and_is_never_overwritten(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"env": "antigravity:EHSR-v0"}, "Unknown env"),
+        ({"env": "absent_module:Absent-v0"}, "--trust absent_module"),
+        ({"algorithm": "absent_module:Learner"}, "--trust absent_module"),
+        ({"arguments": {"policy": "absent_module:Policy"}}, "--trust absent_module"),
+        ({"env_kwargs": {"harvester": {"object": "absent_module:curve"}}}, "--trust absent_module"),
         ({"arguments": {"tensorboard_log": "x"}}, "Unknown argument"),
     ],
 )
@@ -115,7 +120,7 @@ def test_mistakes_are_refused_before_a_folder_is_made(changes, message, tmp_path
 def test_every_preset_is_constructor_arguments(name):
     config = run_config(name)
     env = sb3_ext.make_batched_env(config.env, config.num_envs)
-    model = ALGORITHMS[config.algorithm](env=env, **sb3_ext.preset(name))
+    model = load_learner(config.algorithm)(env=env, **sb3_ext.preset(name))
     assert model.predict(env.reset())[0][0] in env.action_space
 
 
@@ -148,7 +153,7 @@ def test_the_command_line_from_a_toml_file_to_a_report(tmp_path):
     )
 
     def command(line):
-        return run_python("-m", "radio_cli", *line.split(), cwd=tmp_path)
+        return run_python("-m", "radio_bench", *line.split(), cwd=tmp_path)
 
     assert "Saved in run" in command("train mine.toml --out run --timesteps 40 --set horizon=5 --set harvester=linear")
     assert "APG on EHSR-v0" in command("evaluate run --episodes 3 --out apg.json")

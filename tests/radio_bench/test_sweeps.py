@@ -82,7 +82,7 @@ def test_a_killed_sweep_gives_the_same_table(on_dask, unbroken, tmp_path, reques
     study, out = write_study(tmp_path), tmp_path / "out"
     scheduler = request.getfixturevalue("cluster") if on_dask else None
     with running(
-        "radio_cli", "sweep", study, "--out", out, *(["--scheduler", scheduler] if on_dask else [])
+        "radio_bench", "sweep", study, "--out", out, *(["--scheduler", scheduler] if on_dask else [])
     ) as process:
         deadline = time.monotonic() + 180
         while not list(out.glob("cells/*/result.json")):

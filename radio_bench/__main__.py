@@ -1,0 +1,3 @@
+from radio_bench.cli import main
+
+main()

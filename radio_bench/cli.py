@@ -1,0 +1,182 @@
+"""``radio-gym train | evaluate | sweep | report | reproduce``. Each command imports only what it needs."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+app = typer.Typer(
+    help="Train, score and compare agents on any Gymnasium env.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Env = Annotated[str | None, typer.Option(help="A Gymnasium id, or module:ID for one that your module registers.")]
+EnvArguments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An env argument; may be repeated.")
+]
+Workers = Annotated[int | None, typer.Option(help="Local processes. The default is one a core.")]
+Trust = Annotated[
+    list[str] | None, typer.Option(metavar="MODULE", help="Code of yours that run folders may use; may be repeated.")
+]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")]
+
+
+def _parse(assignments: list[str] | None) -> dict[str, Any]:
+    """Values are JSON where they can be, and text otherwise."""
+    values = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise ValueError(f"Expected NAME=VALUE, got {assignment!r}")
+        try:
+            values[name] = json.loads({"None": "null", "True": "true", "False": "false"}.get(value, value))
+        except ValueError:
+            values[name] = value
+    return values
+
+
+@app.command()
+def train(
+    agent: Annotated[str, typer.Argument(help="An installed algorithm, a preset, module:Class, or a TOML file.")],
+    out: Annotated[Path, typer.Option(help="The run folder. The same command resumes a run that was killed.")],
+    env: Env = None,
+    env_arguments: EnvArguments = None,
+    arguments: Annotated[
+        list[str] | None, typer.Option("--arg", metavar="NAME=VALUE", help="An argument of the algorithm.")
+    ] = None,
+    timesteps: int | None = None,
+    seed: int | None = None,
+    device: str = "cpu",
+) -> None:
+    """Train an agent into a run folder."""
+    from radio_bench import api
+
+    given = {
+        "timesteps": timesteps,
+        "seed": seed,
+        "env_kwargs": _parse(env_arguments),
+        "arguments": _parse(arguments),
+    }
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    run = api.train(agent, env, out=out, progress_bar=True, device=device, **changes)
+    best = run.curve["score"].max()
+    shown = f"score {best:.1%}" if run.config.problem("validation").reference else f"return {best:.5g}"
+    print(f"Best validation {shown}. Saved in {run.folder}")
+
+
+@app.command()
+def evaluate(
+    agent: Annotated[str, typer.Argument(help="A run folder, a baseline's name, or module:factory.")],
+    env: Env = None,
+    env_arguments: EnvArguments = None,
+    episodes: int = 100,
+    split: str = "test",
+    batched: Annotated[bool, typer.Option(help="The factory's function takes a batch of observations.")] = False,
+    name: Annotated[str | None, typer.Option(help="What tables call the agent.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new JSON file for the result, which report reads.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The seed that the agent was trained with.")] = None,
+    trust: Trust = None,
+) -> None:
+    """Score an agent against the reference, or by its return where there is none."""
+    from radio_bench import api
+
+    if out and out.exists():
+        raise FileExistsError(f"{out} exists. Choose another file")
+    result = api.evaluate(
+        agent,
+        env,
+        _parse(env_arguments),
+        episodes=episodes,
+        split=split,
+        batched=batched,
+        name=name,
+        seed=seed,
+        trust=trust or (),
+    )
+    print(result)
+    for key, value in result.summary.items():
+        print(f"  {key:<25}{value:.6g}")
+    if out:
+        result.save(out)
+
+
+@app.command()
+def sweep(
+    study: Annotated[Path, typer.Argument(help="A TOML study.")],
+    out: Annotated[Path, typer.Option(help="The sweep folder. Cells that are finished there are skipped.")],
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run a study of agents, env arguments and seeds."""
+    from radio_bench.sweeps import running
+
+    _conclude(running.sweep(study, out, workers, scheduler, progress_bar=True), f"Saved in {out}")
+
+
+def _conclude(outcome: Any, where: str) -> None:
+    for cell, error in outcome.failures.items():
+        print(f"Failed: {cell}\n{error}", file=sys.stderr)
+    for cell, why in outcome.out_of_reach.items():
+        print(f"Out of reach: {cell}. {why}")
+    print(f"{outcome.ran} cells ran, {outcome.skipped} were skipped, {len(outcome.failures)} failed. {where}")
+    raise typer.Exit(bool(outcome.failures))
+
+
+@app.command()
+def report(
+    out: Annotated[Path, typer.Option(help="The folder for the report.")],
+    sources: Annotated[list[Path] | None, typer.Argument(help="Sweep folders, run folders and result files.")] = None,
+    show: Annotated[
+        list[str] | None, typer.Option(help="What figures plot, such as reward or actions; may be repeated.")
+    ] = None,
+    leaderboard: Annotated[bool, typer.Option(help="Add the shipped results for the same env ids.")] = False,
+    trust: Trust = None,
+) -> None:
+    """Write tables and figures."""
+    from radio_bench import api
+
+    page = api.report(sources or [], out, show or None, leaderboard, trust or ())
+    print((out / "scores.md").read_text(encoding="utf-8"))
+    print(f"The report is {page}")
+
+
+@app.command()
+def reproduce(
+    study: Annotated[str, typer.Argument(help="A study that ships with a suite, such as leaderboard.")],
+    budget: Annotated[str, typer.Option(help="quick (minutes) or paper (hours).")] = "quick",
+    out: Annotated[Path | None, typer.Option(help="The default is output/STUDY. Finished cells are skipped.")] = None,
+    figure: Annotated[list[str] | None, typer.Option(help="Only this figure; may be repeated.")] = None,
+    seeds: Annotated[int | None, typer.Option(help="This many seeds, in place of the budget's.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Rerun a paper's figures, or the leaderboard."""
+    from radio_bench.sweeps import reproduction
+
+    out = out or Path("output", study)
+    outcome = reproduction.reproduce(study, out, budget, figure or (), seeds, workers, scheduler, progress_bar=True)
+    _conclude(outcome, f"Each figure has a report.md under {out / budget}")
+
+
+@app.command()
+def presets() -> None:
+    """List the installed algorithms and the presets."""
+    from radio_bench.training.presets import learner_names
+
+    print("\n".join(learner_names()))
+
+
+def main() -> None:
+    """The ``radio-gym`` command."""
+    sys.path.append(str(Path.cwd()))  # for module:factory
+    try:
+        app()
+    except (ValueError, OSError, ImportError, RuntimeError) as error:
+        if error.__cause__ and isinstance(error, RuntimeError):
+            raise  # the user's own agent raised, and they need its traceback
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,1 @@
+"""From an agent and a problem to a result."""

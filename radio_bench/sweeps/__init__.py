@@ -1,0 +1,1 @@
+"""From a study to a folder of runs and results."""

@@ -1,0 +1,1 @@
+"""From a learner and a problem to a run folder."""

@@ -1,3 +1,0 @@
-from radio_cli.main import main
-
-main()

@@ -1,1 +1,0 @@
-"""Scoring, training runs, sweeps and reports."""
