@@ -14,7 +14,7 @@ from stable_baselines3.common.utils import safe_mean, update_learning_rate
 
 from sb3_ext.apg.callbacks import StepReporter
 from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
-from sb3_ext.apg.protocol import differentiable_env, inner_envs
+from sb3_ext.apg.protocol import ADVICE, differentiable_env, inner_envs
 from sb3_ext.apg.rollout import Rollout, Step
 from sb3_ext.common.algorithm import AnnealedAlgorithm
 from sb3_ext.common.device import device_for
@@ -26,13 +26,10 @@ _USUAL_LENGTH = 100
 """Longer episodes come in smaller batches, so that a budget of steps buys as many updates at any horizon."""
 _LONGEST_GRADIENT = 1000
 """Steps that one update plays at most. They run one after another, so time and memory grow with them."""
-_STEPS_WITHOUT_STATE = 2
-"""Without state, later steps teach nothing new. The second is for an observation that shows the last action."""
 _FLAT_UPDATES = 5
 """If the gradient is exactly zero in so many first updates, the task has none."""
-_ADAM_BETAS = (0.8, 0.95)
-"""A shorter memory than Adam's default, since a run has only about a hundred updates."""
-_NO_GRADIENT = "Use a learner that needs none, such as PPO or SAC"
+_USUAL_NORM_RATE = 0.1
+"""The usual norm of the gradient is a mean over about the last 10 updates."""
 
 
 class APG(AnnealedAlgorithm):
@@ -46,7 +43,8 @@ class APG(AnnealedAlgorithm):
         used as it is.
     :param batch_size: episodes an update, for episodes of up to 100 steps. Longer ones come in proportionally smaller
         batches, and beyond 1,000 steps an update follows each 1,000.
-    :param n_steps: steps of each episode that are played. The default is all, or two in a task without state.
+    :param n_steps: steps of each episode that are played. The default is all, or the first one or two in a task
+        without state.
     :param cost_weight: a further penalty on the env's ``"cost"``, which buys feasibility with reward.
     :param max_grad_norm: gradients are scaled down to at most this many times their usual norm.
     """
@@ -70,6 +68,7 @@ class APG(AnnealedAlgorithm):
         verbose: int = 0,
         seed: int | None = None,
         device: th.device | str = "auto",
+        stats_window_size: int = 100,
         _init_setup_model: bool = True,
     ) -> None:
         super().__init__(
@@ -77,6 +76,7 @@ class APG(AnnealedAlgorithm):
             env,
             learning_rate=0.0,
             policy_kwargs=dict(policy_kwargs or {}),
+            stats_window_size=stats_window_size,
             tensorboard_log=tensorboard_log,
             verbose=verbose,
             device=device_for(device, policy_kwargs),
@@ -89,9 +89,7 @@ class APG(AnnealedAlgorithm):
         self.learning_rate = defaults["learning_rate"] if learning_rate is None else learning_rate
         self.batch_size = defaults["batch_size"] if batch_size is None else batch_size
         self.cost_weight = defaults["cost_weight"] if cost_weight is None else cost_weight
-        self.n_steps = defaults.get("n_steps") if n_steps is None else n_steps
-        if self.batch_size < 1 or (self.n_steps is not None and self.n_steps < 1):
-            raise ValueError(f"batch_size={batch_size} and n_steps={n_steps} must be at least 1")
+        self.n_steps = n_steps
         self.max_grad_norm = max_grad_norm
         self.format_version = MODEL_FORMAT
         self._usual_grad_norm: float | None = None
@@ -100,13 +98,15 @@ class APG(AnnealedAlgorithm):
         self._rollout: Rollout | None = None
         self._last_length = 0
         if _init_setup_model:
-            differentiable_env(self.env)
+            self._check_gradient(self.env)
             self._setup_model()
 
     def _setup_model(self) -> None:
         self._accept_arguments()
+        if self.batch_size < 1 or (self.n_steps is not None and self.n_steps < 1):
+            raise ValueError(f"batch_size={self.batch_size} and n_steps={self.n_steps} must be at least 1")
         if not isinstance(self.action_space, spaces.Box):
-            raise ValueError(f"APG needs a gradient, and the action {self.action_space} has none. {_NO_GRADIENT}")
+            raise ValueError(f"APG needs a gradient, and the action {self.action_space} has none. {ADVICE}")
         if not isinstance(self.observation_space, spaces.Box):
             raise ValueError(f"APG needs a Box observation space, got {self.observation_space}")
         self._setup_lr_schedule()
@@ -119,7 +119,7 @@ class APG(AnnealedAlgorithm):
             self.policy_kwargs |= self._kwargs_for(self.env)
         policy: Any = self.policy_class(self.observation_space, self.action_space, **self.policy_kwargs)
         self.policy = policy.to(self.device)
-        self.policy.optimizer = th.optim.Adam(self.policy.parameters(), betas=_ADAM_BETAS, fused=True)
+        self.policy.optimizer = policy.optimizer_class(policy.parameters(), **policy.optimizer_kwargs)
 
     def set_random_seed(self, seed: int | None = None) -> None:
         """Seed all that SB3 does, and the episodes that training plays next. None changes nothing."""
@@ -137,7 +137,11 @@ class APG(AnnealedAlgorithm):
         return self.policy_class.kwargs_for(inner_envs(env)[0])
 
     def _is_built_for(self, env: Any) -> bool:
-        return all(self.policy_kwargs[name] == value for name, value in self._kwargs_for(env).items())
+        return all(self.policy_kwargs.get(name) == value for name, value in self._kwargs_for(env).items())
+
+    def _check_gradient(self, env: Any) -> None:
+        """An env that knows it has no gradient says so when episodes begin: better now than in training."""
+        differentiable_env(env).differentiable_episodes(np.zeros(1, np.int64), self.device)
 
     def _check_trainable(self, env: Any) -> None:
         differentiable_env(env)
@@ -216,7 +220,7 @@ class APG(AnnealedAlgorithm):
 
     def _new_rollout(self) -> Rollout:
         env = inner_envs(self.env)[0]
-        limit = self.n_steps or (np.inf if getattr(env, "has_state", True) else _STEPS_WITHOUT_STATE)
+        limit = self.n_steps or (np.inf if getattr(env, "has_state", True) else self.policy.steps_without_state)
         length = min(getattr(env, "horizon", self._last_length), limit, _LONGEST_GRADIENT)
         count = max(round(self.batch_size * _USUAL_LENGTH / max(length, _USUAL_LENGTH)), 1)
         if self._episode_seeds is None:  # with no seed of its own, the model follows NumPy's global one
@@ -259,7 +263,7 @@ class APG(AnnealedAlgorithm):
     def _ascend(self, steps: list[Step], rate: float) -> None:
         objective = self._objective(steps)
         if not objective.requires_grad:
-            raise ValueError(f"The env's reward does not depend on the action through torch operations. {_NO_GRADIENT}")
+            raise ValueError(f"The env's reward does not depend on the action through torch operations. {ADVICE}")
         update_learning_rate(self.policy.optimizer, rate)
         self.policy.optimizer.zero_grad()
         (-objective).backward()
@@ -267,10 +271,11 @@ class APG(AnnealedAlgorithm):
         norm = th.nn.utils.clip_grad_norm_(self.policy.parameters(), limit).item()
         if not np.isfinite(norm):
             raise FloatingPointError(f"The env's gradient is not finite at step {self.num_timesteps}")
-        self._usual_grad_norm = 0.9 * (self._usual_grad_norm or norm) + 0.1 * min(norm, limit)  # over about 10 updates
+        usual = self._usual_grad_norm or norm
+        self._usual_grad_norm = (1 - _USUAL_NORM_RATE) * usual + _USUAL_NORM_RATE * min(norm, limit)
         self._n_updates += 1
         if not self._usual_grad_norm and self._n_updates >= _FLAT_UPDATES:
-            raise ValueError(f"The reward's gradient is zero, as it is after rounding or a comparison. {_NO_GRADIENT}")
+            raise ValueError(f"The reward's gradient is zero, as it is after rounding or a comparison. {ADVICE}")
         self.policy.optimizer.step()
         self.policy.adapt(th.stack([step.observations.detach() for step in steps]))
         self.logger.record("train/learning_rate", rate)

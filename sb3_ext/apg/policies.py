@@ -12,17 +12,40 @@ from torch import nn
 from sb3_ext.common.seen import SeenInputs
 from sb3_ext.common.standardizer import Standardizer
 
+_ADAM_BETAS = (0.8, 0.95)
+"""A shorter memory than Adam's default, since a run has only about a hundred updates."""
+_FIRST_OUTPUT_SCALE = 0.01
+"""Starting near the middle action, the first updates move all actions together, whatever the seed."""
+
 
 class GradientPolicy(BasePolicy):
-    """``forward`` maps observations to actions in [-1, 1], which ``predict`` scales to the action space."""
+    """``forward`` maps observations to actions in [-1, 1], which ``predict`` scales to the action space.
+
+    ``optimizer_class`` and ``optimizer_kwargs`` mean what they do in SB3. APG sets the learning rate.
+    """
 
     training_defaults: ClassVar[dict[str, Any]] = {}
     """Values for the arguments of APG that the user leaves at None."""
     warmup_updates: ClassVar[int] = 1
     """The learning rate rises to its value over this many updates."""
+    steps_without_state: ClassVar[int] = 2
+    """Without state, later steps teach nothing new. The second is for an observation that shows the last action."""
 
-    def __init__(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
-        super().__init__(observation_space, action_space, squash_output=True)
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        optimizer_class: type[th.optim.Optimizer] = th.optim.Adam,
+        optimizer_kwargs: dict[str, Any] | None = None,
+    ) -> None:
+        defaults = {"betas": _ADAM_BETAS, "fused": True} if optimizer_class is th.optim.Adam else {}
+        super().__init__(
+            observation_space,
+            action_space,
+            optimizer_class=optimizer_class,
+            optimizer_kwargs=defaults | (optimizer_kwargs or {}),
+            squash_output=True,
+        )
 
     @classmethod
     def kwargs_for(cls, env: Any) -> dict[str, Any]:
@@ -62,8 +85,11 @@ class APGMlpPolicy(GradientPolicy):
         net_arch: list[int] | None = None,
         activation_fn: type[nn.Module] = nn.Tanh,
         feedback: bool = False,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(observation_space, action_space)
+        super().__init__(observation_space, action_space, **kwargs)
+        if isinstance(net_arch, dict):
+            raise ValueError(f"APG has no critic, so net_arch is one list of layer sizes, not {net_arch}")
         self.net_arch = [64, 64] if net_arch is None else net_arch
         self.activation_fn = activation_fn
         self.feedback = feedback
@@ -71,9 +97,8 @@ class APGMlpPolicy(GradientPolicy):
         self.seen = SeenInputs(observation_space.shape or ())
         self.standardizer = Standardizer(size)
         layers = create_mlp(size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True)
-        # Starting near the middle action, the first updates move all actions together, whatever the seed.
         for weight in layers[-2].parameters():
-            weight.detach().mul_(0.01)
+            weight.detach().mul_(_FIRST_OUTPUT_SCALE)
         self.net = nn.Sequential(*layers)
 
     def adapt(self, observations: th.Tensor) -> None:

@@ -11,7 +11,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecMonitor
 
 from radio_bench.vec_env import BatchedVecEnv
+from radio_gym import Task
 
+ADVICE = "Use a learner that needs none, such as PPO"
+"""The advice that ends each refusal for want of a gradient."""
 _ONLY_WATCHING = (
     Monitor,
     VecMonitor,
@@ -78,6 +81,8 @@ def inner_envs(env: Any) -> list[Any]:
 
 def differentiable_env(env: VecEnv | None) -> Any:
     """The env under SB3's wrappers, if the gradient would bypass nothing that changes the task."""
+    if env is None:
+        raise ValueError("APG needs an env to train: give one to the constructor, to load() or to set_env()")
     inner, *others = inner_envs(env)
     if not isinstance(inner, gym.Env | gym.vector.VectorEnv):
         raise ValueError(f"APG batches episodes itself: give it one env from gym.make, not {type(inner).__name__}")
@@ -86,6 +91,9 @@ def differentiable_env(env: VecEnv | None) -> Any:
             f"APG differentiates through the env, and {type(inner).__name__} has no differentiable_episodes() "
             "method. See sb3_ext.DifferentiableEnv"
         )
+    task = getattr(inner, "task", None)
+    if isinstance(task, Task) and task.actions.choices:
+        raise ValueError(f"{type(task).__name__} has discrete choices, which have no gradient. {ADVICE}")
     for layer in _layers(env):
         if _is_wrapper(layer) and type(layer) not in _ONLY_WATCHING:
             raise ValueError(f"APG's gradient would bypass the wrapper {type(layer).__name__}: train on the bare env")

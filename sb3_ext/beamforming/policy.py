@@ -9,27 +9,13 @@ from gymnasium import spaces
 from torch import nn
 
 from gym_iscpt.config import ISCPTConfig
-from gym_iscpt.physics import System
+from gym_iscpt.task import ISCPTTask
 from radio_gym.arrays import Array, namespace
 from sb3_ext.apg.policies import GradientPolicy
 from sb3_ext.beamforming import composer
+from sb3_ext.beamforming.scene import SceneReader
+from sb3_ext.beamforming.system import describe
 
-_SYSTEM_ARGUMENTS = (
-    "num_antennas",
-    "num_devices",
-    "action_mode",
-    "max_power_dbm",
-    "noise_dbm",
-    "power_split",
-    "csi_error_variance",
-    "min_sinr_db",
-    "max_angle_rmse_deg",
-    "reflection",
-    "snapshots",
-    "target_distance_m",
-    "reference_loss_db",
-    "path_loss_exponent",
-)
 _ROWS_AT_ONCE = 128
 """Larger batches are split so that they stay in the processor's cache."""
 
@@ -45,7 +31,7 @@ def _shared_network(weights: list[Array], features: Array) -> Array:
 
 def _new_weights(inputs: int, width: int, outputs: int) -> nn.ParameterList:
     def matrix(rows: int) -> th.Tensor:
-        return th.randn(rows, width) * (0.5 / rows) ** 0.5
+        return th.randn(rows, width) * (0.5 / rows) ** 0.5  # two such products add up to a variance of 1
 
     middle = [weight for _ in range(2) for weight in (matrix(width), matrix(width), th.zeros(width))]
     # A zero last layer starts training from plain zero forcing that just meets the thresholds.
@@ -57,14 +43,15 @@ class BeamPolicy(GradientPolicy):
 
     :param system: the env's constants, such as its sizes and thresholds. APG fills this in.
     :param width: units a layer.
+    :param antenna_positions: in wavelengths, unless the array is the stock line. APG fills this in.
     """
 
     training_defaults: ClassVar[dict[str, Any]] = {
         "learning_rate": 3e-3,
         "batch_size": 256,
-        "n_steps": 1,
         "cost_weight": 200.0,
     }
+    steps_without_state = 1  # it never reads the previous beams
 
     def __init__(
         self,
@@ -72,32 +59,31 @@ class BeamPolicy(GradientPolicy):
         action_space: spaces.Space,
         system: dict[str, Any],
         width: int = 48,
+        antenna_positions: list[list[float]] | None = None,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(observation_space, action_space)
-        self.system, self.width = system, width
-        self.composer = composer.Composer(ISCPTConfig.parse(system))
-        if observation_space.shape != self.composer.view.bounds[0].shape or action_space != spaces.Box(
-            -1, 1, action_space.shape
-        ):
+        super().__init__(observation_space, action_space, **kwargs)
+        self.system, self.width, self.antenna_positions = system, width, antenna_positions
+        self.reader = SceneReader(ISCPTConfig.parse(system), antenna_positions)
+        stock_action = spaces.Box(-1, 1, action_space.shape)
+        if observation_space.shape != self.reader.view.bounds[0].shape or action_space != stock_action:
             raise ValueError("BeamPolicy needs the env's own observation and action: take off what changes them")
         self.first = _new_weights(composer.FIRST_FEATURES, width, composer.PLAN_SIZE)
         self.second = _new_weights(composer.SECOND_FEATURES, width, composer.PLAN_SIZE)
 
     @classmethod
     def kwargs_for(cls, env: Any) -> dict[str, Any]:
-        config = getattr(env, "config", None)
-        if not isinstance(config, ISCPTConfig):
-            raise ValueError(f"BeamPolicy is for the ISCPT envs, not {type(env).__name__}")
-        # Any harvester's threshold is that of an ideal one which needs the same input.
-        system = System.of(config)
-        least_input_w = (1 - system.power_split) * (system.least_received_w() + system.noise_w)
-        harvesting = {"efficiency": 1.0, "min_harvest_w": config.min_harvest_w and min(least_input_w, 1e10)}
-        return {"system": config.described(_SYSTEM_ARGUMENTS) | harvesting}
+        """The env's constants and its array. Raises ``ValueError`` for a model that these beams would not suit."""
+        if not isinstance(getattr(env, "task", None), ISCPTTask):
+            raise ValueError(f"BeamPolicy is for the ISCPT envs, not {type(getattr(env, 'task', env)).__name__}")
+        return describe(env.task)
 
     def _act(self, observations: Array, first: list[Array], second: list[Array]) -> Array:
-        return self.composer.act(observations, partial(_shared_network, first), partial(_shared_network, second))
+        networks = partial(_shared_network, first), partial(_shared_network, second)
+        return composer.act(self.reader.read(observations), *networks, self.system["action_mode"])
 
     def forward(self, observations: th.Tensor) -> th.Tensor:
+        """Actions of shape (batch, size), in [-1, 1]."""
         return self._act(observations.float(), list(self.first.parameters()), list(self.second.parameters()))
 
     def predict(
@@ -114,4 +100,5 @@ class BeamPolicy(GradientPolicy):
         return actions if vectorized else actions[0], state
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("observation_space", "action_space", "system", "width")}
+        names = ("observation_space", "action_space", "system", "width", "antenna_positions")
+        return {name: getattr(self, name) for name in names}

@@ -27,6 +27,12 @@ _LEAST_REWARD_RATE = 0.002
 """The rewards' mean and deviation follow the last 500 updates or so, since they drift as the actor improves."""
 _LEAST_ANNEALED_ROLLOUTS = 10
 """An update follows its rollout, so a shorter call of ``learn`` would make much of its training at a rate of zero."""
+_LEAST_REWARD_SPREAD = 0.01
+"""Of the rewards' mean. Rewards that hardly vary are magnified no further, or rounding would pass for a signal."""
+_LONGEST_VIEW = 100
+"""The steps of reward that a value is scaled for at most, since ``gamma=1`` would give no scale at all."""
+_LEAST_DISCOUNT = 1e-6
+"""Stands in for 1 − gamma where that is zero, and would be divided by."""
 _BUILT_IN = {"window": "window", "dueling": "dueling", "episodic": "timed"}
 """The arguments that shape the networks, each with the policy's name for it."""
 
@@ -123,8 +129,6 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
     ) -> None:
         if env is None and _init_setup_model:
             raise ValueError("LAMDDPG needs an env")
-        if not 1 <= window <= batch_size:
-            raise ValueError(f"window={window}: expected 1 to batch_size={batch_size}")
         policy_kwargs = policy_kwargs or {}
         policy_defaults: dict[str, Any] = {"n_critics": 1, "activation_fn": th.nn.SiLU}
         if "optimizer_class" not in policy_kwargs:
@@ -189,6 +193,8 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
             built = self.policy_kwargs[key]
             if vars(self).pop(name, built) != built:  # only load sets these attributes
                 raise ValueError(f"{name} shapes the networks, so load cannot change it from {built}")
+        if not 1 <= self.policy_kwargs["window"] <= self.batch_size:
+            raise ValueError(f"window={self.policy_kwargs['window']}: expected 1 to batch_size={self.batch_size}")
 
     def _setup_model(self) -> None:
         self._accept_arguments()
@@ -317,13 +323,11 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
 
     def _state_value(self, critic: Any, states: th.Tensor) -> th.Tensor:
         """A value grows with the steps that are left. With that factored out, the network's output stays near 1."""
-        scale = max(1 - self.gamma, 0.01) ** -0.5
+        scale = max(1 - self.gamma, 1 / _LONGEST_VIEW) ** -0.5
         if not self.policy.timed:
             return scale * critic.state_value(states)
-        left, decay = (
-            (1 - states[..., -1:]) / 2,
-            max(1 - self.gamma, 1e-6) * self.replay_buffer.longest_episode,
-        )
+        left = (1 - states[..., -1:]) / 2
+        decay = max(1 - self.gamma, _LEAST_DISCOUNT) * self.replay_buffer.longest_episode
         return scale / math.expm1(-decay) * th.expm1(-decay * left) * critic.state_value(states)
 
     @th.no_grad()
@@ -351,7 +355,7 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
         mean += rate * (rewards.mean().item() - mean)
         square += rate * (rewards.double().square().mean().item() - square)
         self._reward_moments = mean, square
-        scale = max(math.sqrt(max(square - mean**2, 0)), abs(mean) / 100) or 1.0
+        scale = max(math.sqrt(max(square - mean**2, 0)), abs(mean) * _LEAST_REWARD_SPREAD) or 1.0
         if self.fixed_length:
             return (rewards - mean) / scale, 0.0
         if self.gamma == 1:

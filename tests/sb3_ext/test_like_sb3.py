@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import tomllib
+from importlib.resources import files
 
 import gymnasium as gym
 import numpy as np
@@ -172,3 +174,36 @@ def test_lamddpg_needs_no_hidden_layer(net_arch):
 def test_numpy_numbers_train_as_pythons_do(algorithm, arguments):
     converted = {name: (np.int64 if isinstance(each, int) else np.float32)(each) for name, each in arguments.items()}
     assert same_weights(*(algorithm("MlpPolicy", "EHSR-v0", **each).learn(60) for each in (arguments, converted)))
+
+
+@pytest.mark.parametrize("horizon", [100, 1000, 10_000])
+def test_a_budget_buys_apg_as_many_updates_at_any_horizon(horizon):
+    model = APG("MlpPolicy", gym.make("EHSR-v0", horizon=horizon), batch_size=10).learn(2000)
+    assert (model._n_updates, model.num_timesteps) == (2, 2000)
+
+
+@pytest.mark.parametrize("algorithm", ["ddpg", "sac", "ppo"])
+def test_the_flat_presets_train_on_observations_like_those_that_are_scored(algorithm):
+    """They get a new channel in every slot, and see the previous beams, which an episode of one slot never shows."""
+    presets = tomllib.loads(files("gym_iscpt").joinpath("presets.toml").read_text(encoding="utf-8"))
+    env = gym.make("ISCPTDigital-v0", **presets[f"{algorithm}-ISCPTStructured-v0"]["train_env_kwargs"])
+    first = env.reset(seed=0)[0]
+    second, _, terminated, truncated, _ = env.step(env.action_space.sample())
+    assert not (terminated or truncated) and first[0] != second[0] and first[-1] == 0 != second[-1]
+
+
+@pytest.mark.parametrize(("policy", "env_id"), [("MlpPolicy", "EHSR-v0"), ("BeamPolicy", "ISCPTDigital-v0")])
+def test_apg_takes_sb3s_arguments_for_the_optimizer_and_the_statistics(policy, env_id, tmp_path):
+    optimizer = {"optimizer_class": torch.optim.SGD, "optimizer_kwargs": {"momentum": 0.5}}
+    env = gym.make(env_id, horizon=1)
+    APG(policy, env, batch_size=4, policy_kwargs=optimizer, stats_window_size=3).save(tmp_path / "model")
+    model = APG.load(tmp_path / "model", env).learn(8)
+    assert type(model.policy.optimizer) is torch.optim.SGD and model.policy.optimizer.defaults["momentum"] == 0.5
+    assert len(model.ep_info_buffer) == 3
+
+
+@pytest.mark.parametrize("algorithm", [LAMDDPG, APG])
+def test_load_checks_an_argument_as_the_constructor_does(algorithm, tmp_path):
+    algorithm("MlpPolicy", "EHSR-v0").save(tmp_path / "model")
+    with pytest.raises(ValueError, match="batch_size=0"):
+        algorithm.load(tmp_path / "model", batch_size=0)

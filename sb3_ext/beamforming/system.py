@@ -1,0 +1,93 @@
+"""What BeamPolicy must know of a task, as plain data that is saved with it, or the reason why it cannot serve."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gym_iscpt.actions import ACTION_MODES
+from gym_iscpt.config import HALF_WAVELENGTH_LINE
+from gym_iscpt.observation import FullObservation
+from gym_iscpt.physics import System, constraints
+from gym_iscpt.task import ISCPTTask
+from radio_gym import AtLeast
+from radio_gym.phy.antennas import AntennaArray
+
+_ARGUMENTS = (
+    "num_antennas",
+    "num_devices",
+    "action_mode",
+    "max_power_dbm",
+    "noise_dbm",
+    "power_split",
+    "csi_error_variance",
+    "min_sinr_db",
+    "max_angle_rmse_deg",
+    "reflection",
+    "snapshots",
+    "target_distance_m",
+    "reference_loss_db",
+    "path_loss_exponent",
+)
+_UNREACHABLE_W = 1e10
+"""Stands for the infinite input that a harvester needs to pass its saturation."""
+
+
+def describe(task: Any) -> dict[str, Any]:
+    """``system`` and ``antenna_positions`` for :class:`sb3_ext.BeamPolicy`.
+
+    Another channel, objective or measurement, and a further constraint, reach the policy through the reward.
+    """
+    _check_interface(task)
+    config, system = task.config, task.system
+    arguments = config.described(_ARGUMENTS)
+    sinr, harvest_w, fisher = _thresholds(task)
+    if sinr != system.min_sinr:
+        arguments["min_sinr_db"] = 10 * math.log10(sinr) if sinr else None
+    if fisher != system.min_fisher:
+        arguments["max_angle_rmse_deg"] = math.degrees(fisher**-0.5) if fisher else None
+    # Any harvester's threshold is that of an ideal one which needs the same input.
+    least_received_w = replace(system, min_harvest_w=harvest_w).least_received_w()
+    least_input_w = min((1 - system.power_split) * (least_received_w + system.noise_w), _UNREACHABLE_W)
+    harvesting = {"efficiency": 1.0, "min_harvest_w": least_input_w if harvest_w else None}
+    return {"system": arguments | harvesting, "antenna_positions": _positions(config.array, config.num_antennas)}
+
+
+def _check_interface(task: Any) -> None:
+    if task.config.action_mode == "structured":
+        raise ValueError("BeamPolicy makes beams itself: use ISCPT-v0 or ISCPTDigital-v0")
+    changed = {
+        "action_map": task.action_map is not ACTION_MODES[task.config.action_mode],
+        "system": task.system != System.of(task.config),
+        "decode()": type(task).decode is not ISCPTTask.decode,
+        "observe()": type(task).observe is not ISCPTTask.observe or type(task.view) is not FullObservation,
+    }
+    for name in filter(changed.get, changed):
+        raise ValueError(f"BeamPolicy would misread this task, which has its own {name}. Use MlpPolicy")
+
+
+def _thresholds(task: ISCPTTask) -> list[float]:
+    """The least SINR, harvested watts and Fisher information, after any replacement; 0 where there is none."""
+    in_force, thresholds = {each.name: each for each in task.constraints}, []
+    for stock in constraints(task.system, task.config):
+        limit = in_force.get(stock.name)
+        if limit is None or limit.threshold is None:
+            thresholds.append(0.0)
+        elif isinstance(limit, AtLeast) and limit.key == stock.key and isinstance(limit.threshold, float):
+            thresholds.append(max(limit.threshold, 0.0))
+        else:
+            raise ValueError(
+                f"BeamPolicy plans for one floor on {stock.key}, and the constraint {stock.name!r} is now {limit}. "
+                "Give yours another name=, and training will heed it"
+            )
+    return thresholds
+
+
+def _positions(array: AntennaArray, num_antennas: int) -> list[list[float]] | None:
+    if type(array) is type(HALF_WAVELENGTH_LINE) and array == HALF_WAVELENGTH_LINE:
+        return None
+    for name in ("steering", "phase_slopes"):
+        if getattr(type(array), name) is not getattr(AntennaArray, name):
+            raise ValueError(f"BeamPolicy knows an array by its positions, and {type(array).__name__} changes {name}()")
+    return np.asarray(array.positions(num_antennas), float).tolist()
