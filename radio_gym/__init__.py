@@ -1,7 +1,8 @@
 """What a model is written with. Ready physics is in ``radio_gym.phy``, and file readers in ``radio_gym.data``."""
 
 from radio_gym.actions import Actions
-from radio_gym.arrays import as_complex, flat, namespace
+from radio_gym.arrays import as_complex, flat, like, namespace
+from radio_gym.checks import TaskError, check_task
 from radio_gym.config import Config
 from radio_gym.constraints import AtLeast, AtMost, Constraint
 from radio_gym.episodes import Episodes, Scene
@@ -24,8 +25,11 @@ __all__ = [
     "Reference",
     "Scene",
     "Task",
+    "TaskError",
     "as_complex",
+    "check_task",
     "flat",
+    "like",
     "namespace",
     "register",
     "register_baseline",
