@@ -1,18 +1,20 @@
 """Steps a second of every id, single and batched, beside another checkout: ``against_release.py FOLDER``.
 
-Each checkout runs in a process of its own. They take turns, and the least CPU time of each counts.
+Each checkout runs in a process of its own. They take turns, and the median CPU time of each counts.
 """
 
 import timing  # isort: skip
 
 import multiprocessing
+import statistics
 import sys
 import time
 from functools import cache
 from pathlib import Path
 
 ENV_IDS = ("EHSR-v0", "EHSRDeadline-v0", "EHSRBlind-v0", "ISCPT-v0", "ISCPTDigital-v0", "ISCPTStructured-v0")
-SECONDS_A_ROW = 4
+SINGLE_EPISODES = 64
+SECONDS_A_ROW = 6
 LEAST_ROUNDS = 5
 
 
@@ -27,13 +29,14 @@ def prepared(env_id, count):
 
 
 def episode_seconds(env_id, count):
-    """A reset and 100 steps."""
+    """For a reset and 100 steps. A single env draws its episodes in batches, so it plays many."""
     env, actions = prepared(env_id, count)
-    start = time.process_time()
-    env.reset()
-    for action in actions:
-        env.step(action)
-    return time.process_time() - start
+    episodes, start = SINGLE_EPISODES if count == 1 else 1, time.process_time()
+    for _ in range(episodes):
+        env.reset()
+        for action in actions:
+            env.step(action)
+    return (time.process_time() - start) / episodes
 
 
 def use_checkout(folder):
@@ -41,10 +44,10 @@ def use_checkout(folder):
 
 
 def row(pools, env_id, count):
-    times = []
-    while len(times) < LEAST_ROUNDS or sum(map(sum, times)) < SECONDS_A_ROW:
+    times, end = [], time.monotonic() + SECONDS_A_ROW
+    while len(times) < LEAST_ROUNDS or time.monotonic() < end:
         times.append([pool.apply(episode_seconds, (env_id, count)) for pool in pools])
-    ours, theirs = (100 * count / min(column) for column in zip(*times, strict=True))
+    ours, theirs = (100 * count / statistics.median(column) for column in zip(*times, strict=True))
     return env_id, f"{count:,}", f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}"
 
 

@@ -99,8 +99,7 @@ def encode_euler(beams: np.ndarray, power_w: float) -> np.ndarray:
 
 def decode_digital(action: Array, num_devices: int, power_w: float) -> Array:
     """Real and imaginary parts interleaved, device by device, scaled down if over the budget."""
-    used = energy(action)[..., None]
-    scaled = action * (power_w / namespace(action).maximum(used, 1.0)) ** 0.5
+    scaled = action * ((power_w / namespace(action).maximum(energy(action), 1.0)) ** 0.5)[..., None]
     return as_complex(scaled, num_devices, -1)
 
 

@@ -15,7 +15,7 @@ from gym_iscpt.config import ISCPTConfig, scaled_thresholds
 from gym_iscpt.measured import MeasuredChannel
 from gym_iscpt.observation import CompactObservation, FullObservation
 from radio_gym import Actions, Episodes, Metric, Random, Scene, Task, streams
-from radio_gym.arrays import Array, least, namespace, to_numpy
+from radio_gym.arrays import Array, least, to_numpy
 from radio_gym.config import chosen_part
 from radio_gym.metrics import Outcome
 from radio_gym.phy.precoding import TINY, energy, within_power
@@ -131,7 +131,7 @@ class ISCPTTask(Task[ISCPTConfig]):
             slope_energy = energy(target[..., 1, :])
         achieved = physics.measure(self.system, scene.channels, target, slope_energy, decision, errors.get("channels"))
         rates = achieved.rates
-        sum_rate = namespace(rates).sum(rates, axis=-1)
+        sum_rate = rates.sum(-1)
         return {
             "mean_rate": sum_rate / self.shape[0],
             "sum_rate": sum_rate,

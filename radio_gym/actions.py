@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy import ndarray
 
-from radio_gym.arrays import Array, like, namespace
+from radio_gym.arrays import FEW, Array, like, namespace
+
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -43,12 +47,12 @@ class Actions:
         """The number of reals and choices together."""
         return self.reals + len(self.choices)
 
-    @property
+    @cached_property
     def is_box(self) -> bool:
         """Whether the env's space is a ``Box``."""
         return self.boxed or self.reals > 0
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """The shape of one env's action."""
         return () if self.size == 1 and not self.is_box else (self.size,)
@@ -76,6 +80,12 @@ class Actions:
 
     def checked(self, action: Any, batch: tuple[int, ...] = ()) -> np.ndarray:
         """An agent's action as a new array, clipped to the box. Raises ``ValueError`` if it is none."""
+        if type(action) is ndarray and action.dtype is _FLOAT32 and action.shape == self._few_reals and not batch:
+            for value in action.tolist():  # the usual case, which NumPy's reductions would make five times slower
+                if not -1.0 <= value <= 1.0:
+                    break
+            else:
+                return action.astype(_FLOAT64)
         values, shape = np.asarray(action), batch + self.shape
         if values.shape != shape or values.dtype.kind not in "fiu":
             raise ValueError(f"Expected a real action of shape {shape}, got {values.dtype} of {values.shape}")
@@ -84,10 +94,15 @@ class Actions:
                 raise ValueError(f"Expected an action of whole numbers from 0 to below {self.choices}, got {values}")
             return values.astype(np.int64)
         values = values.astype(np.float64)
-        largest = np.maximum.reduce(abs(values), None)
+        sizes = abs(values).ravel()
+        largest = sizes[sizes.argmax()]  # quicker than max(), and it finds a NaN too
         if not math.isfinite(largest):
             raise ValueError("The action holds NaN or infinity")
         return values if largest <= 1 else values.clip(-1, 1)
+
+    @cached_property
+    def _few_reals(self) -> tuple[int, ...] | None:
+        return self.shape if self.is_box and self.size <= FEW else None
 
     def _binned(self, values: Array) -> Array:
         xp, counts = namespace(values), like(np.array(self.choices), values)

@@ -1,6 +1,5 @@
 """The arguments that every task takes, and two groups that a task may add: a harvester and a data file."""
 
-import hashlib
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +10,6 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from radio_gym.constraints import Constraint
 from radio_gym.data.curve_file import read_curve
-from radio_gym.data.files import file_hash
 from radio_gym.metrics import Metric
 from radio_gym.phy.harvesters import Harvester, Linear, Logistic, Saturating
 from radio_gym.settings import Settings
@@ -23,14 +21,6 @@ Split: TypeAlias = Literal["train", "validation", "test"]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Positive: TypeAlias = Annotated[float, Field(ge=1e-30, le=1e30)]
 Decibels: TypeAlias = Annotated[float, Field(ge=-300, le=300)]
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return (
-            f"{value.dtype} array {value.shape}, SHA-256 {hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()}"
-        )
-    return getattr(value, "__name__", type(value).__name__)
 
 
 def _checked_part(value: Any, kind: type) -> Any:
@@ -73,17 +63,9 @@ class Config(Settings):
         given = value if isinstance(value, list | tuple) else [value]
         return tuple(_checked_part(each, Constraint) for each in given if each is not None)
 
-    def described(self, names: Iterable[str] | None = None) -> dict[str, Any]:
-        """The arguments, or some of them, as JSON data."""
-        return self.model_dump(mode="json", include=None if names is None else set(names), fallback=_as_text)
-
-    def file_hashes(self) -> dict[str, str]:
-        """The SHA-256 of each file that an argument names."""
-        return {name: file_hash(value) for name, value in self if isinstance(value, Path)}
-
-    def fingerprint(self) -> dict[str, Any] | None:
-        """All that determines the env, or None if an argument is a function, which no text pins down."""
-        return None if callable(getattr(self, "harvester", None)) else self.described() | self.file_hashes()
+    def described(self, names: Iterable[str]) -> dict[str, Any]:
+        """Some of the arguments, as JSON data."""
+        return self.model_dump(mode="json", include=set(names))
 
     @property
     def seen_channels(self) -> bool:

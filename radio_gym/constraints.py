@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from radio_gym.arrays import Array, like, namespace
+from radio_gym.arrays import FEW, Array, flat, least, like, namespace
 from radio_gym.metrics import Metric, Outcome
 
 TOLERANCE = 1e-3
@@ -59,7 +60,7 @@ class Constraint:
         if not 0 <= self.penalty < math.inf or not (self.scale is None or 0 < self.scale < math.inf):
             raise ValueError(f"{self.name}: penalty={self.penalty} must be at least 0, and scale={self.scale} above 0")
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The entry of the outcome that it limits."""
         return self.quantity if isinstance(self.quantity, str) else self.quantity.name
@@ -72,13 +73,31 @@ class Constraint:
 
     def margin(self, outcome: Outcome) -> Array:
         """The signed, relative margin of each value."""
-        values, threshold = outcome[self.key], self.threshold
-        if type(threshold) is float:
-            scale = self.scale or abs(threshold) or 1.0
-        else:
-            threshold = like(np.array(threshold), values)
-            scale = self.scale or namespace(values).where(threshold == 0, 1.0, abs(threshold))
-        return (values - threshold) / (self.sign * scale)
+        values, (threshold, step) = outcome[self.key], self._line
+        if type(threshold) is not float:
+            threshold, step = like(threshold, values), like(step, values)
+        return (values - threshold) / step
+
+    def verdict(self, outcome: Outcome, axes: int) -> tuple[Array, Array]:
+        """The violation, and whether the constraint counts as met. An episode's values have so many ``axes``."""
+        values, (threshold, step) = outcome[self.key], self._line
+        one_value = isinstance(values, float)
+        few = one_value or (type(values) is np.ndarray and values.ndim == axes == 1 and len(values) <= FEW)
+        if not few or type(threshold) is not float:
+            margins = flat(self.margin(outcome), axes)
+            return namespace(margins).maximum(-margins, 0.0).sum(-1), least(margins) >= -TOLERANCE
+        violation, met = 0.0, True
+        for value in [float(values)] if one_value else values.tolist():
+            if not (margin := (value - threshold) / step) >= 0:
+                violation, met = violation - margin, met and margin >= -TOLERANCE
+        return violation, met
+
+    @cached_property
+    def _line(self) -> tuple[Any, Any]:
+        """The threshold, and the step from it that is a margin of 1."""
+        threshold = np.array(self.threshold)
+        step = self.sign * (self.scale or np.where(threshold == 0, 1.0, abs(threshold)))
+        return (threshold, np.asarray(step)) if threshold.ndim else (float(threshold), float(step))
 
     def __str__(self) -> str:
         return f"{self.key} {self.symbol} {self.threshold}"

@@ -8,8 +8,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from radio_gym import streams
 from radio_gym.arrays import SINGLE, Backend
+from radio_gym.draws import Draws
 from radio_gym.episodes import Episodes
 from radio_gym.task import Task
 
@@ -86,8 +86,9 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, Any]):
     ) -> None:
         self.observation_space, self.action_space = self._hold(task_class, render_mode, arguments)
         self._episode: Any = None
-        self._seed: np.ndarray | None = None
-        self._episode_number = 0
+        self._draws: Draws | None = None
+        self._checked = self.task.actions.checked
+        self._blank_info = dict.fromkeys(self.info_keys, _ZERO)
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -112,11 +113,9 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, Any]):
         if options:
             raise ValueError(f"reset() takes no options, got {list(options)}")
         super().reset(seed=seed)
-        self._episode_number += 1
-        if seed is not None or self._seed is None:
-            self._seed = streams.as_keys([int(self.np_random.integers(2**63)) if seed is None else seed])
-            self._episode_number = 0
-        self._episode = self.task.start(self._seed, self._episode_number, SINGLE)
+        if seed is not None or self._draws is None:
+            self._draws = Draws(self.task, int(self.np_random.integers(2**63)) if seed is None else seed)
+        self._episode = Episodes(self.task, self._draws.next(), SINGLE)
         return self._episode.observe(), self._info(self.task.start_info())
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -124,7 +123,7 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, Any]):
         episode = self._episode
         if episode is None or episode.scene.slot >= episode.horizon:
             raise gym.error.ResetNeeded("No episode is in progress: call reset()")
-        reward, outcome = episode.step(self.task.actions.checked(action))
+        reward, outcome = episode.step(self._checked(action))
         last = episode.scene.slot >= episode.horizon
         terminated = last and self.task.terminates
         return episode.observe(), float(reward), terminated, last and not terminated, self._info(outcome)
@@ -140,4 +139,7 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, Any]):
         return self.task.render(self.episode, self._info(self.episode.outcome or self.task.start_info()))
 
     def _info(self, outcome: dict[str, Any]) -> dict[str, Any]:
-        return {key: _ZERO + outcome[key] for key in self.info_keys}
+        info = self._blank_info.copy()  # quicker than a dict that grows
+        for key in self.info_keys:
+            info[key] = _ZERO + outcome[key]
+        return info

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from array_api_compat import is_array_api_obj
@@ -45,6 +45,33 @@ class Scene:
         def __setattr__(self, name: str, value: Any) -> None: ...
 
 
+class Draw(NamedTuple):
+    """What ``Task.draw`` returned for some episodes, and their random streams as it left them."""
+
+    arrays: dict[str, np.ndarray]
+    rng: Random
+
+    @classmethod
+    def of(cls, task: "Task[Any]", keys: np.ndarray, turns: np.ndarray | None = None) -> Self:
+        """Draw a scene for each key. ``turns`` is for ``Random.in_turn``."""
+        rng = Random(task.scene_keys(keys), keys, turns=turns)
+        arrays = task.draw(rng)
+        if not isinstance(arrays, dict):
+            raise ValueError(f"draw() must return a dict of NumPy arrays, not {type(arrays).__name__}")
+        for name, values in arrays.items():
+            if not isinstance(values, np.ndarray) or values.shape[:1] != keys.shape:
+                raise ValueError(
+                    f"draw() must return NumPy arrays with a row for each of the {len(keys)} episodes, and {name!r} is "
+                    f"{type(values).__name__} of shape {np.shape(values)}. Repeat a constant with np.full"
+                )
+        return cls(arrays, rng)
+
+    def row(self, row: int) -> Self:
+        """One of the episodes."""
+        rows = slice(row, row + 1)
+        return type(self)({name: values[rows] for name, values in self.arrays.items()}, self.rng.copy(rows))
+
+
 def _detached(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _detached(each) for name, each in value.items()}
@@ -57,15 +84,17 @@ class Episodes:
     ``keys`` has one random key an episode, ``scene`` is the coming slot, and ``outcome`` is the last one played.
     """
 
-    def __init__(self, task: "Task[Any]", keys: np.ndarray, backend: Backend, turns: np.ndarray | None = None) -> None:
+    def __init__(self, task: "Task[Any]", draw: Draw, backend: Backend) -> None:
         self.task: Any = task
-        self.keys, self.backend = keys, backend
+        self.keys, self.backend = draw.rng.episode_keys, backend
         self.horizon: int = task.config.horizon
         self.scene = Scene()
         self.outcome: Outcome | None = None
         self._fresh_scenes: bool = task.config.fresh_scenes
-        self._rng = self._draw_scene(keys, turns).copy(backend=backend)
-        self._error_rng = self._errors_from(keys) if task.has_errors else None
+        self._judge = task.judge if task.constraints else task.reward
+        self._rng = draw.rng.copy(backend=backend)
+        self._error_rng = self._errors_from(self.keys) if task.has_errors else None
+        self._load(draw)
 
     @property
     def slot(self) -> int:
@@ -91,11 +120,11 @@ class Episodes:
         if self._error_rng is not None:
             scene.errors = task.draw_errors(scene, self._error_rng)
         outcome = self.outcome = task.outcome(scene, action)
-        reward = task.judge(outcome)
+        reward = self._judge(outcome)
         scene.slot += 1
         task.advance(scene, outcome, self._rng)
         if self._fresh_scenes:
-            self._draw_scene(streams.at(streams.branch(self.keys, "scenes"), np.array([scene.slot])))
+            self._load(Draw.of(task, streams.at(streams.branch(self.keys, "scenes"), np.array([scene.slot]))))
         return reward, outcome
 
     def play(self, action: Array) -> tuple[Array, Sequence[Array]]:
@@ -150,20 +179,10 @@ class Episodes:
             return None
         return {name: namespace(first).stack([each[name] for each in draws]) for name, first in draws[0].items()}
 
-    def _draw_scene(self, keys: np.ndarray, turns: np.ndarray | None = None) -> Random:
-        rng = Random(self.task.scene_keys(keys), keys, turns=turns)
-        drawn = self.task.draw(rng)
-        if not isinstance(drawn, dict):
-            raise ValueError(f"draw() must return a dict of NumPy arrays, not {type(drawn).__name__}")
-        for name, values in drawn.items():
-            if not isinstance(values, np.ndarray) or values.shape[:1] != keys.shape:
-                raise ValueError(
-                    f"draw() must return NumPy arrays with a row for each of the {len(keys)} episodes, and {name!r} is "
-                    f"{type(values).__name__} of shape {np.shape(values)}. Repeat a constant with np.full"
-                )
+    def _load(self, draw: Draw) -> None:
+        for name, values in draw.arrays.items():
             setattr(self.scene, name, self.backend.load(values))
         self.task.prepare(self.scene)
-        return rng
 
     def _errors_from(self, keys: np.ndarray) -> Random:
         return Random(streams.branch(keys, "errors"), keys, self.backend)

@@ -133,9 +133,9 @@ class Random:
         if ahead is None or ahead[1] != precise or start + size > ahead[0] + ahead[2].shape[1]:
             values = _box_muller(_bits(self.keys, start, _READ_AHEAD // len(self.keys)), precise)
             ahead = self._ahead = (start, precise, values)
-        return self._shaped(ahead[2][:, start - ahead[0] : start - ahead[0] + size].copy(), shape)
+        return self._shaped(ahead[2][:, start - ahead[0] : start - ahead[0] + size], shape)
 
-    def copy(self, rows: np.ndarray | None = None, backend: Backend | None = None) -> Self:
+    def copy(self, rows: np.ndarray | slice | None = None, backend: Backend | None = None) -> Self:
         """The same streams from the same position on, for some ``rows`` or another ``backend``."""
         chosen = slice(None) if rows is None else rows
         other = type(self)(self.keys[chosen], self.episode_keys[chosen], backend or self.backend)

@@ -12,9 +12,9 @@ import numpy as np
 from radio_gym import config as configs
 from radio_gym import streams
 from radio_gym.actions import Actions
-from radio_gym.arrays import BATCH, Array, Backend, namespace
-from radio_gym.constraints import COST, FEASIBLE, TOLERANCE, Constraint
-from radio_gym.episodes import Episodes, Scene
+from radio_gym.arrays import BATCH, Array, Backend, flat, zeros_like
+from radio_gym.constraints import COST, FEASIBLE, Constraint
+from radio_gym.episodes import Draw, Episodes, Scene
 from radio_gym.metrics import Metric, Outcome
 from radio_gym.settings import unknown_name
 from radio_gym.streams import Random
@@ -30,7 +30,8 @@ ConfigT = TypeVar("ConfigT", bound=configs.Config)
 
 class _Shapes(NamedTuple):
     observation: int
-    outcome: dict[str, tuple[int, ...]]
+    axes: dict[str, int]
+    """Of each entry of one episode's outcome."""
     scene_numbers: int
 
 
@@ -193,10 +194,14 @@ class Task(ABC, Generic[ConfigT]):
 
     def start(self, seeds: np.ndarray, numbers: np.ndarray | int = 0, backend: Backend = BATCH) -> Episodes:
         """Begin the episodes that follow ``reset(seed=seed)`` and ``number`` more resets."""
-        self.check_batch(len(seeds))
+        return Episodes(self, self.draw_for(seeds, numbers), backend)
+
+    def draw_for(self, seeds: np.ndarray, numbers: np.ndarray | int) -> Draw:
+        """The scenes with which :meth:`start` begins."""
         seeds, numbers = np.asarray(seeds).astype(np.uint64, copy=False), np.array(numbers, np.uint64, ndmin=1)
+        self.check_batch(max(len(seeds), len(numbers)))
         keys = streams.at(streams.branch(seeds, self.config.split), numbers)
-        return Episodes(self, keys, backend, turns=None if self.config.channel_pool else seeds + numbers)
+        return Draw.of(self, keys, turns=None if self.config.channel_pool else seeds + numbers)
 
     def scene_keys(self, keys: np.ndarray) -> np.ndarray:
         """The keys that scenes are drawn from: the episodes' own, or entries of the ``channel_pool``."""
@@ -215,20 +220,20 @@ class Task(ABC, Generic[ConfigT]):
 
     def margins(self, outcome: Outcome) -> dict[str, Array]:
         """Each constraint's signed, relative margins (..., values). One that is switched off is left out."""
-        return {constraint.name: self._margin(constraint, outcome) for constraint, _ in self._active}
+        axes = self._shapes.axes
+        return {each.name: flat(each.margin(outcome), axes[each.key]) for each, _ in self._active}
 
     def judge(self, outcome: Outcome) -> Array:
         """Add each violation, ``cost`` and ``feasible`` to an outcome, and return its reward."""
         if self.constraints:
-            xp = namespace(outcome[self._objective_key])
-            cost = worst = zero = xp.zeros_like(outcome[self._objective_key])
+            cost = zero = zeros_like(outcome[self._objective_key])
+            all_met, axes = True, self._shapes.axes
             for violation in self._inactive:
                 outcome[violation] = zero
             for constraint, violation in self._active:
-                shortfalls = xp.maximum(-self._margin(constraint, outcome), 0.0)
-                outcome[violation] = shortfalls.sum(-1)
-                cost, worst = cost + outcome[violation], xp.maximum(worst, xp.amax(shortfalls, -1))
-            outcome["cost"], outcome["feasible"] = cost, zero + (worst <= TOLERANCE)
+                shortfall, met = constraint.verdict(outcome, axes[constraint.key])
+                outcome[violation], cost, all_met = shortfall, cost + shortfall, all_met & met
+            outcome["cost"], outcome["feasible"] = cost, zero + all_met
         return self.reward(outcome)
 
     def check_batch(self, episodes: int) -> None:
@@ -316,15 +321,11 @@ class Task(ABC, Generic[ConfigT]):
         self._gain = self.reward_scale if objective.better == "higher" else -self.reward_scale
         self._discrete = bool(self.actions.choices)
 
-    def _margin(self, constraint: Constraint, outcome: Outcome) -> Array:
-        margin, axes = constraint.margin(outcome), len(self._shapes.outcome[constraint.key])
-        return margin if axes == 1 else margin.reshape(*margin.shape[: margin.ndim - axes], -1)
-
     @cached_property
     def _shapes(self) -> _Shapes:
         """Found by trying one slot, which also brings a task's plain mistakes to light when its env is made."""
         count = 2
-        episodes = Episodes(self, streams.as_keys(range(count)), BATCH)
+        episodes = Episodes(self, Draw.of(self, streams.as_keys(range(count))), BATCH)
         scene, observation = episodes.scene, episodes.observe()
         if observation.ndim != 2 or len(observation) != count:
             raise ValueError(
@@ -342,7 +343,7 @@ class Task(ABC, Generic[ConfigT]):
                     "constraint's quantity has a row an episode: reduce over the last axes, as in x.sum(-1)"
                 )
         numbers = sum(value.size for value in vars(scene).values() if isinstance(value, np.ndarray)) // count
-        return _Shapes(observation.shape[1], {name: np.shape(value)[1:] for name, value in outcome.items()}, numbers)
+        return _Shapes(observation.shape[1], {name: np.ndim(value) - 1 for name, value in outcome.items()}, numbers)
 
 
 class Baseline(Protocol):

@@ -169,10 +169,11 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
                 rewards[rows], terminated[rows], truncated[rows] = 0, False, False
                 continue
             rewards[rows], outcome = episodes.step(actions[rows])
-            for figure, key in zip(figures, self.info_keys, strict=True):
-                figure[rows] = outcome[key]
-            terminated[rows] = episodes.done and self.task.terminates
-            truncated[rows] = (episodes.done and not self.task.terminates) or episodes.slot >= self._time_limit
+            for index, key in enumerate(self.info_keys):
+                figures[index, rows] = outcome[key]
+            done = episodes.done
+            terminated[rows] = done and self.task.terminates
+            truncated[rows] = (done and not self.task.terminates) or episodes.slot >= self._time_limit
         return rewards, terminated, truncated, figures
 
     def _observe(self) -> np.ndarray:

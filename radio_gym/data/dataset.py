@@ -32,6 +32,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class Survey:
+    """What one pass over the data found."""
+
     bad: np.ndarray
     """For each sample, whether it has a row of zeros, or NaN or infinity."""
     typical_power: float
@@ -120,6 +122,7 @@ class Dataset:
         self.axes = next(axes for axes in self._layout.axes if len(axes) == self.array.ndim)
 
     def require(self, count: int, why: str) -> None:
+        """Raise ``ValueError`` if the split has fewer than the ``count`` samples that ``why`` needs."""
         if len(self.samples) < count:
             raise ValueError(
                 f"The {self._config.split} split of channels has {len(self.samples)} good {self.axes[0]} (of "

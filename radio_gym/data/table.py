@@ -24,6 +24,8 @@ def words(heading: str) -> list[str]:
 
 @dataclass
 class Table:
+    """The cells of a file as text. ``lines`` has each row's line number, for errors."""
+
     path: Path
     headings: list[str]
     lines: list[int]
@@ -43,9 +45,11 @@ class Table:
         self._decimal_point = self.delimiter != ";" or any("." in cell for cell in telling)
 
     def error(self, row: int, message: str) -> ValueError:
+        """An error that names the file and the row's line."""
         return ValueError(f"{self.path}, line {self.lines[row]}: {message}")
 
     def in_percent(self, column: int) -> bool:
+        """Whether the column's cells end in %."""
         marked = [row[column].endswith("%") for row in self.rows]
         if any(marked) and not all(marked):
             raise self.error(marked.index(not marked[0]), f"only some cells of {self.headings[column]!r} have a %")

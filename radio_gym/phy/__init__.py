@@ -1,7 +1,7 @@
 """Ready parts for the physics of a model. Each works on NumPy arrays and on torch tensors."""
 
 from radio_gym.phy.antennas import AntennaArray, CircularArray, LinearArray, PlanarArray
-from radio_gym.phy.fading import correlated, gauss_markov, gauss_markov_step, rician
+from radio_gym.phy.fading import correlated, gauss_markov, gauss_markov_step, nakagami, rician
 from radio_gym.phy.harvesters import Linear, Logistic, Measured, Saturating
 from radio_gym.phy.precoding import (
     Nulling,
@@ -40,6 +40,7 @@ __all__ = [
     "gauss_markov",
     "gauss_markov_step",
     "maximum_ratio",
+    "nakagami",
     "path_gain",
     "phases_of",
     "received_powers",

@@ -2,7 +2,8 @@
 
 import math
 
-from radio_gym.arrays import Array, copied
+from radio_gym.arrays import Array, copied, like, namespace, to_numpy
+from radio_gym.streams import Random
 
 
 def rician(line_of_sight: Array, scattered: Array, factor: float) -> Array:
@@ -13,6 +14,20 @@ def rician(line_of_sight: Array, scattered: Array, factor: float) -> Array:
     :param factor: κ, the power of the direct path over that of the scattered ones, as a ratio. 0 is Rayleigh.
     """
     return math.sqrt(factor / (1 + factor)) * line_of_sight + math.sqrt(1 / (1 + factor)) * scattered
+
+
+def nakagami(rng: Random, m: float, *shape: int) -> Array:
+    """Nakagami-m fading: |f|² ~ Gamma(m, 1/m) with a uniform phase, complex and of shape (episodes, *shape).
+
+    :param m: at least 0.5. 1 is Rayleigh, and a larger m fades less.
+    """
+    from scipy.special import gammaincinv  # SciPy is slow to load
+
+    if not 0.5 <= m < math.inf:
+        raise ValueError(f"m={m}: Nakagami fading needs m of at least 0.5")
+    quantiles, turns = rng.uniform(*shape), rng.uniform(*shape)
+    power = like(gammaincinv(m, to_numpy(quantiles)) / m, quantiles)
+    return power**0.5 * namespace(turns).exp(2j * math.pi * turns)
 
 
 def correlated(scattered: Array, correlation: float) -> Array:

@@ -1,4 +1,4 @@
-"""Harvesters: received RF power in, DC power out, both in watts."""
+"""Harvesters: received RF power in, DC power out, both in watts and of any shape."""
 
 import math
 from collections.abc import Callable
@@ -10,10 +10,14 @@ import numpy as np
 from radio_gym.arrays import Array, like, namespace
 
 Harvester: TypeAlias = Callable[[Array], Array]
+_LARGEST_EXPONENT = 700.0
+"""exp() of much more overflows."""
 
 
 @dataclass(frozen=True)
 class Linear:
+    """η·x, with the ``efficiency`` η."""
+
     efficiency: float
 
     def __call__(self, input_w: Array) -> Array:
@@ -26,6 +30,8 @@ class Linear:
 
 @dataclass(frozen=True)
 class Saturating:
+    """min(η·x, P_th), with the ``efficiency`` η and P_th = ``saturation_w``."""
+
     efficiency: float
     saturation_w: float
 
@@ -33,12 +39,16 @@ class Saturating:
         return namespace(input_w).minimum(self.efficiency * input_w, self.saturation_w)
 
     def least_input(self, output_w: float) -> float:
+        """See :meth:`Linear.least_input`."""
         return output_w / self.efficiency if output_w <= self.saturation_w else math.inf
 
 
 @dataclass(frozen=True)
 class Logistic:
-    """P_th·(1 − exp(−a·x)) / (1 + exp(−a·(x − b))): a sigmoid shifted through zero, capped at its input."""
+    """P_th·(1 − exp(−a·x)) / (1 + exp(−a·(x − b))): a sigmoid shifted through zero, capped at its input.
+
+    P_th is ``saturation_w``, a is ``steepness_per_w`` and b is ``midpoint_w``.
+    """
 
     saturation_w: float
     steepness_per_w: float
@@ -46,11 +56,12 @@ class Logistic:
 
     def __call__(self, input_w: Array) -> Array:
         xp = namespace(input_w)
-        exponent = xp.minimum(self.steepness_per_w * (self.midpoint_w - input_w), 700.0)
+        exponent = xp.minimum(self.steepness_per_w * (self.midpoint_w - input_w), _LARGEST_EXPONENT)
         share = -xp.expm1(-self.steepness_per_w * input_w) / (1 + xp.exp(exponent))
         return xp.minimum(self.saturation_w * share, input_w)
 
     def least_input(self, output_w: float) -> float:
+        """See :meth:`Linear.least_input`."""
         share = output_w / self.saturation_w
         if share >= 1:
             return math.inf
@@ -75,6 +86,7 @@ class Measured:
         return (input_w >= inputs[0]) * (outputs[upper - 1] + slope * (held - inputs[upper - 1]))
 
     def least_input(self, output_w: float) -> float:
+        """See :meth:`Linear.least_input`. Raises ``ValueError`` if the curve falls below ``output_w`` again."""
         enough = self.output_w >= output_w
         if not enough.any():
             return math.inf
