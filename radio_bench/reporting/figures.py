@@ -218,16 +218,18 @@ def _sweep(
         title += f" (also changing: {', '.join(others)})"
     values: list[Any] = [group.place.values.get(argument) for group in members]
     numeric = all(type(value) in (int, float) for value in values)
-    x = f"{argument} (argument)" if argument in rows else argument
-    rows = rows.assign(**{x: values if numeric else [group.place.texts[argument] for group in members]})
+    along = pd.Series(values if numeric else [group.place.texts[argument] for group in members], rows.index)
+    ordered = rows.loc[along.sort_values(kind="stable").index] if numeric else rows
     figure, panels = _panels(quantities, argument)
     for quantity, axes in panels.items():
         lines = {
-            agent: _line(axes, each[x].to_numpy(), each, quantity, _look(agent, agents), band=False)
-            for agent, each in (rows.sort_values(x, kind="stable") if numeric else rows).groupby("agent", sort=False)
+            agent: _line(axes, along[each.index].to_numpy(), each, quantity, _look(agent, agents), band=False)
+            for agent, each in ordered.groupby("agent", sort=False)
         }
         if all(type(value) is int for value in values):
             axes.locator_params("x", integer=True)
         if numeric and 0 < _LOG_AXIS_RATIO * min(values) < max(values):
             _log_x(axes)
+    # A threshold may share its name with the figure that it limits.
+    rows = rows.rename(columns={argument: f"{argument} (measured)"}).assign(**{argument: along})
     return Plot(f"sweep-{argument}", f"{title}, by {argument}", _finish(figure, title, lines), rows)
