@@ -47,8 +47,8 @@ def iqm_interval(values: np.ndarray) -> tuple[float, float]:
 def episode_shares(earned: np.ndarray, attainable: np.ndarray) -> np.ndarray:
     """A value an episode, whose mean is the score and whose spread is the score's: the ratio, linearised."""
     if not (scale := attainable.mean()) > 0:
-        return np.full(len(earned), math.nan)
-    score = earned.mean() / scale
+        return np.full(earned.shape, math.nan)
+    score = earned.mean(-1, keepdims=True) / scale
     return score + (earned - score * attainable) / scale
 
 
