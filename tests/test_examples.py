@@ -51,9 +51,7 @@ def test_study(tmp_path):
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    code = re.sub(
-        r"(learn\(|timesteps=)[\d_]+", r"\g<1>600", "\n".join(blocks(page, "python"))
-    )  # train briefly
+    code = re.sub(r"(learn\(|timesteps=)[\d_]+", r"\g<1>600", "\n".join(blocks(page, "python")))  # train briefly
     (tmp_path / "page.py").write_text(code, encoding="utf-8")
     assert len(runpy.run_path("page.py", run_name="__main__")) > 2
 

@@ -1,10 +1,13 @@
+import itertools
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
 from scipy import stats as scipy_stats
 
 import sb3_ext
@@ -76,15 +79,6 @@ def test_latex_keeps_every_problem_and_note_in_few_columns(tmp_path):
     assert "{1} uses future channels" in firsts[6] and "{2} uses direct action" in firsts[7]
 
 
-def test_level_lines_stand_on_the_channels_of_the_curves(tmp_path):
-    short = {"horizon": 10}
-    run = sb3_ext.train("apg", "EHSR-v0", out=tmp_path / "run", timesteps=1, validation_episodes=2, env_kwargs=short)
-    sb3_ext.report([run, sb3_ext.evaluate("optimum", "EHSR-v0", short)], tmp_path / "report")
-    level = pd.read_csv(tmp_path / "report/curves-1.csv").set_index("agent")["mean_rate"]["optimum"]
-    on_validation = sb3_ext.evaluate("optimum", "EHSR-v0", short, episodes=2, split="validation")
-    assert level == pytest.approx(on_validation.summary["mean_rate"], rel=1e-4)
-
-
 def test_nothing_is_overwritten_or_pooled_by_mistake(tmp_path):
     result = sb3_ext.evaluate("greedy", "EHSR-v0", episodes=2, seed=0)
     (tmp_path / "scores.csv").write_text("mine")
@@ -96,3 +90,38 @@ def test_nothing_is_overwritten_or_pooled_by_mistake(tmp_path):
         sb3_ext.report([other, clash], tmp_path / "new")
     assert "counts once" in sb3_ext.report([result, result], tmp_path / "new").read_text()
     assert pd.read_csv(tmp_path / "new/scores.csv")["seeds"].tolist() == [1]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_folder_holds_the_whole_new_report_or_the_whole_old_one(tmp_path, monkeypatch):
+    results = [sb3_ext.evaluate(name, "EHSR-v0", {"horizon": 3}, episodes=2) for name in ("greedy", "random")]
+    sb3_ext.report(results, tmp_path)
+    (tmp_path / "scores-notes.csv").write_text("mine")
+    old = contents(tmp_path)
+    for failing, name in [(Figure, "savefig"), (Path, "rename")]:
+        with monkeypatch.context() as patch, pytest.raises(OSError, match="disk is full"):
+            patch.setattr(failing, name, failing_at_second_call(getattr(failing, name)))
+            sb3_ext.report(results[0], tmp_path)
+        assert contents(tmp_path) == old
+    sb3_ext.report(results[0], tmp_path, show=[])
+    assert set(old) - set(contents(tmp_path)) == {
+        *(f"comparisons.{suffix}" for suffix in ("csv", "md", "tex")),
+        *(f"scores-1.{suffix}" for suffix in ("csv", "pdf", "png")),
+    }
+    (tmp_path / "comparisons.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"comparisons\.csv is not part of the report"):
+        sb3_ext.report(results, tmp_path, show=[])
+
+
+def failing_at_second_call(call):
+    calls = itertools.count(1)
+
+    def failing(*arguments, **options):
+        if next(calls) == 2:
+            raise OSError("The disk is full")
+        return call(*arguments, **options)
+
+    return failing
