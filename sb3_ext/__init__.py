@@ -16,6 +16,7 @@ from sb3_ext.apg.apg import APG
 from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
 from sb3_ext.apg.protocol import DifferentiableEnv, DifferentiableEpisodes
 from sb3_ext.beamforming.policy import BeamPolicy
+from sb3_ext.lamddpg.buffer import SequenceBuffer
 from sb3_ext.lamddpg.lamddpg import LAMDDPG
 from sb3_ext.lamddpg.policies import LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
 
@@ -36,6 +37,7 @@ __all__ = [
     "Result",
     "Run",
     "SEPolicy",
+    "SequenceBuffer",
     "evaluate",
     "leaderboard",
     "learner",
@@ -51,6 +53,6 @@ __all__ = [
 installed_suites()
 APG.policy_aliases["BeamPolicy"] = BeamPolicy
 
-# Saved models name their policy class. Naming it here leaves internal modules free to move.
-for _policy in (PlainPolicy, LSTMPolicy, SEPolicy, LSTMSEPolicy, APGMlpPolicy, BeamPolicy):
-    _policy.__module__ = __name__
+# Saved models and replay buffers name their class. Naming it here leaves internal modules free to move.
+for _saved in (PlainPolicy, LSTMPolicy, SEPolicy, LSTMSEPolicy, APGMlpPolicy, BeamPolicy, SequenceBuffer):
+    _saved.__module__ = __name__

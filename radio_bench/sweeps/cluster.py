@@ -5,7 +5,6 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from radio_bench import names
@@ -23,7 +22,6 @@ _ONE_CELL_A_PROCESS = threading.Lock()
 """Training uses the process's global random generators, which two threads would share."""
 
 
-@cache
 def _release() -> str:
     return f"{versions()['radio-gym']} (source {source_hash(own_packages())[:8]})"
 
@@ -79,10 +77,10 @@ def run_on_dask(cells: Sequence[Cell], root: Path, scheduler: str) -> Iterator[C
     with Client(scheduler, set_as_default=False) as client:
         paths = {path for cell in cells for path in _data_files(cell)}
         sent = {path: client.submit(bytes, Path(path).read_bytes(), pure=False) for path in paths}
-        pending = {}
+        pending, release = {}, _release()
         for cell in cells:
             data, before = {path: sent[path] for path in _data_files(cell)}, _packed(root / cell.id)
-            pending[client.submit(_run_remotely, cell, _release(), packed_spec(cell), data, before, pure=False)] = cell
+            pending[client.submit(_run_remotely, cell, release, packed_spec(cell), data, before, pure=False)] = cell
         for future in as_completed(list(pending), loop=client.loop):
             cell = pending.pop(future)
             try:

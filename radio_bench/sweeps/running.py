@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +41,8 @@ def sweep(
 ) -> SweepOutcome:
     """Run a TOML study on ``workers`` local cores (default: all), or on the Dask cluster at ``scheduler``."""
     settings = Study.parse(read_toml(study))
+    if (home := str(Path(study).resolve().parent)) not in sys.path:
+        sys.path.append(home)  # modules are found beside the study, as its data files are
     cells = cells_of(settings, Path(study).parent)
     return run_cells(cells, Path(out), settings.index(cells), workers, scheduler, progress_bar)
 

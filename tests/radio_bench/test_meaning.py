@@ -35,7 +35,7 @@ def test_a_slot_that_misses_a_constraint_earns_nothing():
     actions = {}
     for seed in range(10):
         observation = env.reset(seed=seed)[0]
-        actions[observation.tobytes()] = action = sdr(env.problem, robust=False).action
+        actions[observation.tobytes()] = action = env.unwrapped.encode(sdr(env.problem, robust=False).beams)
         info = env.step(action)[4]
         rates.append(info["mean_rate"])
         met.append(info["feasible"])

@@ -1,12 +1,10 @@
-import contextlib
-import os
-import socket
-import subprocess
-import sys
+import shutil
 import time
 
 import numpy as np
 import pytest
+from helpers import running
+from reports import reported
 
 import sb3_ext
 
@@ -23,6 +21,14 @@ agents = [
 env_kwargs = { horizon = 10, harvester = "curve.csv" }
 grid = { num_primaries = [2, 3] }
 """
+ONE_RUN = """
+env = "EHSR-v0"
+episodes = 3
+timesteps = 1
+validation_episodes = 1
+agents = ["apg"]
+env_kwargs = { horizon = 2, harvester = "curve.csv" }
+"""
 AGENTS = """
 import os
 def raising(): return lambda observation: 1 / 0
@@ -38,7 +44,7 @@ def write_study(folder, text=STUDY):
 
 
 def table(folder):
-    return (sb3_ext.report(folder, folder.with_name("report")).parent / "scores.csv").read_text()
+    return reported(folder).to_csv()
 
 
 @pytest.fixture(scope="module")
@@ -47,34 +53,6 @@ def unbroken(tmp_path_factory):
     outcome = sb3_ext.sweep(write_study(folder), folder / "out", workers=1)
     assert (outcome.ran, outcome.skipped, outcome.failures) == (6, 0, {})
     return table(folder / "out")
-
-
-@contextlib.contextmanager
-def running(*arguments, **options):
-    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stderr=subprocess.DEVNULL, **options)
-    try:
-        yield process
-    finally:
-        process.kill()
-        process.wait()
-
-
-@pytest.fixture
-def cluster(tmp_path_factory):
-    """A scheduler and two workers, each with a folder and a cache of its own."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    address = f"tcp://127.0.0.1:{port}"
-    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(running("distributed.cli.dask_scheduler", "--port", port, *local))
-        for _ in range(2):
-            home = tmp_path_factory.mktemp("worker")
-            options = {"cwd": home, "env": os.environ | {"RADIO_GYM_CACHE": str(home)}}
-            stack.enter_context(
-                running("distributed.cli.dask_worker", address, "--no-nanny", "--nthreads", 2, *local, **options)
-            )
-        yield address
 
 
 @pytest.mark.parametrize("on_dask", [False, True])
@@ -137,3 +115,57 @@ def test_thresholds_scale_with_the_swept_power(tmp_path):
     ]
     np.testing.assert_allclose(sorted(floors), [4e-9, 4e-8])
     assert "thresholds are scaled" in sb3_ext.report(tmp_path / "out", tmp_path / "report").read_text()
+
+
+def test_a_factory_is_scored_again_when_its_weights_change(tmp_path, monkeypatch):
+    weights = tmp_path / "weights.npy"
+    (tmp_path / "loading.py").write_text(
+        f"import numpy\ndef make(): return lambda _, a=numpy.load({str(weights)!r}): a"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    study = write_study(tmp_path, 'env = "EHSR-v0"\nepisodes = 2\nagents = ["loading:make"]')
+    for action, ran in [(0.5, 1), (0.5, 0), (0.9, 1)]:
+        np.save(weights, [action])
+        assert sb3_ext.sweep(study, tmp_path / "out").ran == ran
+        expected = sb3_ext.evaluate(lambda _, a=action: [a], "EHSR-v0", episodes=2).summary["score"]
+        assert reported(tmp_path / "out")["score"].item() == pytest.approx(expected)
+
+
+def test_more_episodes_redo_only_the_scoring(tmp_path):
+    sb3_ext.sweep(write_study(tmp_path, ONE_RUN), tmp_path / "out")
+    [weights] = tmp_path.glob("out/cells/*/run/final.safetensors")
+    written = weights.stat().st_mtime_ns
+    sb3_ext.sweep(write_study(tmp_path, ONE_RUN.replace("episodes = 3", "episodes = 5")), tmp_path / "out")
+    assert [path.stat().st_mtime_ns for path in tmp_path.glob("out/cells/*/run/final.safetensors")] == [written]
+    assert reported(tmp_path / "out")["episodes"].item() == 5
+    assert sb3_ext.sweep(write_study(tmp_path, ONE_RUN), tmp_path / "out").skipped == 1
+    assert reported(tmp_path / "out")["episodes"].item() == 3
+
+
+def test_an_interrupted_study_goes_on_in_a_renamed_folder(tmp_path):
+    (before := tmp_path / "before").mkdir()
+    sb3_ext.sweep(write_study(before, ONE_RUN), before / "out")
+    expected = table(before / "out")
+    after = shutil.move(before, tmp_path / "after")
+    assert sb3_ext.sweep(after / "study.toml", after / "out").skipped == 1
+    for pattern in ("result.json", "run/final.safetensors"):
+        next(after.glob(f"out/cells/*/{pattern}")).unlink()
+    outcome = sb3_ext.sweep(after / "study.toml", after / "out")
+    assert (outcome.ran, outcome.failures) == (1, {}) and table(after / "out") == expected
+
+
+def test_a_point_out_of_reach_is_recorded_and_the_sweep_goes_on(tmp_path):
+    text = ONE_RUN.replace("EHSR-v0", "ISCPTDigital-v0").replace('harvester = "curve.csv"', "max_angle_rmse_deg = 90")
+    text += "grid = { min_harvest_w = [1e-9, 1.0], num_antennas = [4], num_devices = [2] }"
+    outcome = sb3_ext.sweep(write_study(tmp_path, text), tmp_path / "out")
+    [why] = outcome.out_of_reach.values()
+    assert (outcome.ran, outcome.failures) == (1, {}) and "min_harvest_w=1 is out of reach" in why
+    assert len(list(tmp_path.glob("out/cells/*/run"))) == 1
+    assert "=1 is out of reach" in sb3_ext.report(tmp_path / "out", tmp_path / "report", []).read_text()
+
+
+def test_a_worker_with_another_release_is_refused(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("radio_bench.sweeps.cluster.versions", lambda: {"radio-gym": "0.0.1"})
+    [error] = sb3_ext.sweep(write_study(tmp_path, ONE_RUN), tmp_path / "out", scheduler=cluster).failures.values()
+    assert "the study 0.0.1" in error and not list(tmp_path.glob("out/cells/*/result.json"))
+    assert sb3_ext.evaluate("greedy", "EHSR-v0", episodes=1).versions["numpy"] == np.__version__

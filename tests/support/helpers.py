@@ -1,3 +1,4 @@
+import contextlib
 import subprocess
 import sys
 
@@ -40,3 +41,14 @@ def run_python(*arguments, cwd=None):
     done = subprocess.run([sys.executable, *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+@contextlib.contextmanager
+def running(*arguments, **options):
+    """A module in a process of its own, which is killed when the block ends."""
+    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stderr=subprocess.DEVNULL, **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
