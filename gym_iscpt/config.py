@@ -93,8 +93,9 @@ def scaled_thresholds(max_power_dbm: float = 30, num_antennas: int = 64, num_dev
 
 def _array_gains(antennas: int, devices: int) -> tuple[float, float, float]:
     """How harvest, SINR and Fisher information grow with the system, in an unlucky draw and up to a factor each."""
-    # The devices share the power by their path losses, whose sum is here 1.6 deviations above its mean.
-    load = 0.42 * devices + 0.48 * math.sqrt(devices)
+    # The devices share the power by their path losses, whose sum is here 1.6 deviations above its mean. With more
+    # than four, that sum varies so little that an unlucky target decides, and each must leave it as much as four do.
+    load = max(0.42 * devices + 0.48 * math.sqrt(devices), 0.66 * devices)
     faded = antennas * (1 - 1 / math.sqrt(antennas + 1))
     # Nulls at the other devices leave this share of the array. Interference is harvested too, so harvest needs
     # them less than SINR does. The two exponents are fitted to the share of draws that sdr solves.

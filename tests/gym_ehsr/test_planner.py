@@ -5,6 +5,7 @@ from helpers import play
 from scipy.optimize import brentq
 
 import gym_ehsr
+import sb3_ext
 from gym_ehsr import physics, planner
 from gym_ehsr.baselines import Optimum
 from radio_gym.references import reference_for
@@ -47,3 +48,8 @@ def test_without_harvest_the_optimum_is_water_filling(scale):
     expected = np.log1p(gains * (level - floors).clip(0)).mean()
     found = planner.plan(planner.Forecast(physics.Device(1.0, 5.0, 1.0), 1.0, gains, np.zeros(20)))
     assert found.mean_rate == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+def test_the_optimum_is_all_of_itself_at_tiny_rates():
+    summary = sb3_ext.evaluate("optimum", "EHSR-v0", FAR, episodes=5).summary
+    assert summary["mean_rate"] < 1e-6 and summary["score"] == pytest.approx(1, abs=1e-6)

@@ -9,6 +9,7 @@ from helpers import play
 from scipy.optimize import approx_fprime
 
 import gym_iscpt
+import sb3_ext
 from gym_iscpt import solvers
 from gym_iscpt.baselines import SolverPolicy
 from gym_iscpt.solvers import local
@@ -187,3 +188,33 @@ def test_local_search_matches_cvxpy_where_a_device_lives_on_interference(seed):
     found = solvers.local_search(problem)
     assert ScaledProblem.of(problem, robust=True).powers(found.beams)[1].max() > 100  # times the noise
     assert found.mean_rate == pytest.approx(solvers.sdr(problem, guess=False).mean_rate, rel=5e-3)
+
+
+@pytest.mark.parametrize(("antennas", "devices"), [(8, 6), (4, 3), (2, 1)])
+def test_scaled_thresholds_leave_most_draws_solvable_on_a_crowded_array(antennas, devices):
+    arguments = sized(num_antennas=antennas, num_devices=devices) | {"csi_error_variance": 0.01}
+    statuses = [solvers.local_search(begun(seed, **arguments).problem).status for seed in range(16)]
+    assert statuses.count("solved") >= 13
+
+
+def test_scaled_thresholds_are_the_defaults_for_the_default_system():
+    assert gym_iscpt.scaled_thresholds() == {"min_sinr_db": 10, "min_harvest_w": 4e-7, "max_angle_rmse_deg": 0.25}
+
+
+def test_thirty_devices_get_the_local_search_as_their_reference(tmp_path):
+    arguments = sized(num_antennas=256, num_devices=30) | {"horizon": 2}
+    result = sb3_ext.evaluate("local_search", "ISCPTDigital-v0", arguments, episodes=2)
+    assert result.summary["score"] == pytest.approx(1) and "of local_search" in str(result)
+    with pytest.raises(ValueError, match=r"sdr does not apply here.*30 devices"):
+        sb3_ext.evaluate("sdr", "ISCPTDigital-v0", arguments, episodes=2)
+    run = sb3_ext.train(
+        "apg", "ISCPTDigital-v0", env_kwargs=arguments, out=tmp_path, timesteps=1, validation_episodes=2
+    )
+    assert run.evaluate(episodes=2).reference == "local_search-1"
+
+
+def test_beams_whose_rate_the_env_does_not_confirm_are_refused(monkeypatch):
+    honest = ScaledProblem.mean_rate
+    monkeypatch.setattr(ScaledProblem, "mean_rate", lambda self, beams: 1.01 * honest(self, beams))
+    with pytest.raises(RuntimeError, match="in the env"):
+        solvers.local_search(begun().problem)
