@@ -9,13 +9,15 @@ from radio_gym.search.probe import Traits
 FINALISTS = 2
 _CALLS_A_ROUND = 25
 _MOST_ROUNDS = 60
+_MOST_ROUNDS_ON_SAMPLES = 6
+"""A longer climb learns the samples of the errors by heart. ``planning`` climbs again if this much has paid."""
 _FIRST_STIFFNESS, _MOST_STIFFNESS = 3.0, 1e3
-_FLAT = 1e-5
+_FLAT = 1e-4
 """A round that adds less than this share of the gain is the last."""
 _SETTLED = 3e-4
 """How far a constraint that has a price may be from binding."""
-_HOPELESS = 300.0
-"""A price at which 1% of a constraint is worth three times the whole gain. It is then taken to be out of reach."""
+_HOPELESS = 100.0
+"""A price at which 1% of a constraint is worth the whole gain. It is then taken to be out of reach."""
 _RACE_PENALTY = 3.0
 """What the race charges for a unit of shortfall, in units of the gain."""
 
@@ -43,7 +45,8 @@ def climb(landscape: Landscape, traits: Traits, draws: np.ndarray, plans: np.nda
             value[~valid], gradient[~valid] = np.inf, 0
         return value, gradient
 
-    for _ in range(_MOST_ROUNDS):
+    polishing_on_samples = landscape.reserves is not None and len(landscape.samples) > 1
+    for _ in range(_MOST_ROUNDS_ON_SAMPLES if polishing_on_samples else _MOST_ROUNDS):
         if slopes_at is None:
             slopes_at = coordinates.slopes(landscape, draws[rows])
         x, fall = lbfgs.minimize(merit, x, curvature, _CALLS_A_ROUND)

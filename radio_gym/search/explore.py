@@ -17,6 +17,8 @@ _PATIENCE_SMOOTH, _PATIENCE_STEPPED = 1, 4
 """How many waves in a row must bring nothing."""
 _NOTHING = 1e-3
 """As a share of the gain."""
+_CLOSER = 0.2
+"""Where no plan meets the constraints yet, a wave must take this share off the shortfall."""
 _SMALL_START = 0.02
 """Beams that grow from near zero hold nothing that the gradient did not put there, and converge far sooner."""
 
@@ -32,14 +34,14 @@ def explore(landscape: Landscape, traits: Traits, draws: np.ndarray) -> Found:
         plans = _starts(landscape, traits, best.plans[rows], starts, wave)
         found, count = _refined(landscape, traits, draws[rows], plans, wave)
         winners = found.best_of_each(count)
-        idle[rows] = np.where(winners.beats(best.take(rows), _NOTHING) | (wave == 0), 0, idle[rows] + 1)
+        idle[rows] = np.where(winners.beats(best.take(rows), _NOTHING, _CLOSER) | (wave == 0), 0, idle[rows] + 1)
         best.improve(rows, winners)
         going = idle[rows] < (_PATIENCE_STEPPED if stepped else _PATIENCE_SMOOTH)
         if not stepped:
             # Climbs from different starts that end at the same height confirm each other.
-            level = ~best.take(rows.repeat(count)).beats(found, _NOTHING / 10)
+            level = ~best.take(rows.repeat(count)).beats(found, _NOTHING)
             going &= level.reshape(-1, count).sum(1) < FINALISTS
-        if not len(rows := rows[going]):
+        if not len(rows := rows[going | np.isinf(best.gain[rows])]):  # all NaN so far is no reason to stop
             break
     return best
 

@@ -18,6 +18,8 @@ from radio_gym.episodes import Episodes
 TORCH = Backend(device="cpu")
 NUMBERS_AT_ONCE = 50_000_000
 """Bounds the memory of one call of the task, in the units of ``Task.numbers_per_episode``."""
+_GRAPH_NUMBERS, _PLAN_COPIES = 100, 40
+"""About what autograd keeps of each slot, and how many arrays the size of a plan L-BFGS keeps."""
 _LANES = 16
 """torch rounds the odd rows at a batch's end differently. Whole blocks leave none, so no row depends on its batch."""
 _ALLOWED = 0.9 * TOLERANCE
@@ -53,10 +55,10 @@ class Found(NamedTuple):
         order = np.lexsort((-self.gain.reshape(-1, count), self.shortfall.reshape(-1, count)))
         return self.take(order[:, 0] + count * np.arange(len(order)))
 
-    def beats(self, other: "Found", by: float = 0.0) -> np.ndarray:
-        """Where these are better than ``other``, by more than a share."""
+    def beats(self, other: "Found", by: float = 0.0, closer: float | None = None) -> np.ndarray:
+        """Where these beat ``other`` by more than a share ``by``, or for the shortfall, ``closer`` if it is given."""
         more = self.gain > other.gain * (1 + by * np.sign(other.gain))
-        return (self.shortfall < other.shortfall * (1 - by)) | ((self.shortfall <= other.shortfall) & more)
+        return (self.shortfall < other.shortfall * (1 - (closer or by))) | ((self.shortfall <= other.shortfall) & more)
 
     def improve(self, rows: np.ndarray, other: "Found") -> None:
         """Take over each row of ``other`` that beats its counterpart among these ``rows``."""
@@ -93,8 +95,8 @@ class Landscape:
     def rows_at_once(self) -> int:
         """How many plans one call of the task may try."""
         task = self.episodes.task
-        numbers = task.numbers_per_episode + self.slots * (100 + 50 * task.action_size)  # autograd's and L-BFGS's share
-        return max(NUMBERS_AT_ONCE // (len(self.samples) * numbers), 1)
+        playing = len(self.samples) * (task.numbers_per_episode + self.slots * _GRAPH_NUMBERS)
+        return max(NUMBERS_AT_ONCE // (playing + self.slots * task.action_size * _PLAN_COPIES), 1)
 
     def over(self, draws: np.ndarray, backend: Backend = BATCH) -> Survey:
         """The survey that the optimisers use: a gain (rows,), and margins (rows, margins) that must not be negative."""

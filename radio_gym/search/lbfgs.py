@@ -15,7 +15,7 @@ _MOST_TRIALS = 12
 
 
 def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return (matrices @ vectors[..., None])[..., 0]
+    return (matrices @ vectors.astype(matrices.dtype, copy=False)[..., None])[..., 0]
 
 
 class Curvature:
@@ -27,7 +27,7 @@ class Curvature:
 
     def __init__(self, rows: int, size: int) -> None:
         pairs = min(_PAIRS, 2 * size)
-        self.steps, self.changes = np.zeros((2, rows, pairs, size))
+        self.steps, self.changes = np.zeros((2, rows, pairs, size), np.float32)  # reading them is most of the work
         self.products = np.zeros((rows, pairs))
         self.inverse = np.zeros((rows, pairs, pairs))
         self.scale = np.ones(rows)

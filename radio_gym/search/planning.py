@@ -41,13 +41,20 @@ def best_actions(episodes: Episodes) -> Answer:
     episodes = episodes.fork(backend=BATCH)
     with np.errstate(all="ignore"):  # a trial may overflow, and then simply loses
         traits = traits_of(task)
-        rows_a_draw = STARTS * (CHILDREN if traits.stepped.any() else 1) * (4 if task.has_errors else 1)
-        at_once = max(Landscape(episodes).rows_at_once // rows_a_draw, 1)
+        at_once = _draws_at_once(episodes, traits)
         groups = np.split(np.arange(len(episodes.keys)), range(at_once, len(episodes.keys), at_once))
         with _one_torch_thread(traits.autograd):
             answers = [_search(episodes.fork(rows=group), traits) for group in groups]
     plans, solved = map(np.concatenate, zip(*answers, strict=True))
     return Answer(task.actions.from_box(plans.reshape(len(plans), -1, task.action_size).swapaxes(0, 1)), solved)
+
+
+def _draws_at_once(episodes: Episodes, traits: Traits) -> int:
+    """As many as memory allows: a call of the task costs nearly as much for one draw as for dozens."""
+    plain = Landscape(episodes)
+    sampled = replace(plain, samples=range(_PLANNING_SAMPLES if episodes.task.has_errors else 1))
+    rows = min(plain.rows_at_once // STARTS, sampled.rows_at_once)
+    return max(rows // (CHILDREN if traits.stepped.any() else 1), 1)
 
 
 @contextmanager
