@@ -342,6 +342,13 @@ class Task(ABC, Generic[ConfigT]):
                     f"{name!r} has shape {shape} for {count} episodes. A metric is one number an episode, and a "
                     "constraint's quantity has a row an episode: reduce over the last axes, as in x.sum(-1)"
                 )
+        for constraint, _ in self._active:
+            limits, values = np.shape(constraint.threshold), np.shape(outcome[constraint.key])[1:]
+            if limits and limits != values[-1:]:
+                raise ValueError(
+                    f"The constraint {constraint.name!r} has {limits[0]} thresholds, and {constraint.key!r} has "
+                    f"{values[-1] if values else 1} value(s) on its last axis"
+                )
         numbers = sum(value.size for value in vars(scene).values() if isinstance(value, np.ndarray)) // count
         return _Shapes(observation.shape[1], {name: np.ndim(value) - 1 for name, value in outcome.items()}, numbers)
 
