@@ -8,6 +8,8 @@ from gym_ehsr import physics
 from radio_gym import Scene
 from radio_gym.arrays import Array, columns
 
+_POWER_DECADES = 6
+
 
 class ActionMap(ABC):
     """What the env argument ``action_map`` takes. A subclass sets ``size`` and writes :meth:`decode`."""
@@ -46,3 +48,22 @@ class DirectAction(ActionMap):
         share, power = columns(action)
         power_w = device.max_power_w * (power + 1) / 2
         return physics.affordable_share(device, scene.battery_j, (share + 1) / 2, power_w), power_w
+
+
+@dataclass(frozen=True)
+class FreeAction(ActionMap):
+    """The surplus and the power, both on log scales.
+
+    :class:`SurplusAction` picks the power that is best for the rate, which another objective or a constraint may not
+    want. This reaches the other powers too, and unlike :class:`DirectAction` it is easy to optimise.
+    """
+
+    size = 2
+
+    def decode(self, device: physics.Device, scene: Scene, action: Array) -> tuple[Array, Array]:
+        """a₀ sets S as the log-scale surplus does, but may let harvest go to waste. p = P_max·10^(3·(a₁ − 1))."""
+        (surplus, power), battery_j, harvest_w = columns(action), scene.battery_j, scene.links.harvest_w
+        loss_j, gain_j = physics.surplus_range(device, battery_j, harvest_w)[0], device.slot_s * harvest_w
+        surplus_j = gain_j - physics.spend_share(surplus, log_scale=True) * (gain_j + loss_j)
+        power_w = device.max_power_w * 10 ** (_POWER_DECADES * (power - 1) / 2)
+        return physics.allocate(device, battery_j, harvest_w, power_w, surplus_j)

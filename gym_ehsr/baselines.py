@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gym_ehsr import physics
-from gym_ehsr.actions import DirectAction, SurplusAction
+from gym_ehsr.actions import DirectAction, FreeAction, SurplusAction
 from gym_ehsr.config import EHSRConfig
 from gym_ehsr.task import EHSRTask
 from radio_gym import Episodes, Reference, register_baseline, register_reference, streams
@@ -50,7 +50,7 @@ class Random(Greedy):
 
 
 class Optimum:
-    """Replays the planner's optimum through the env, in either action mode."""
+    """Replays the planner's optimum through the env, with the surplus or the direct action."""
 
     uses = "future channels"
 
@@ -59,7 +59,7 @@ class Optimum:
 
     def env_kwargs(self, config: EHSRConfig) -> dict[str, Any]:
         """The direct action cannot resolve a power far below the peak, so ``evaluate`` plays the other."""
-        return {"action_mode": "surplus"} if config.action_mode == "direct" else {}
+        return {"action_mode": "surplus"} if config.action_mode != "surplus" else {}
 
     def act(self, episodes: Episodes) -> np.ndarray:
         """The actions for the coming slot. The first call for some episodes plans them."""
@@ -90,4 +90,4 @@ def register_solvers() -> None:
 
 
 def _other_action(task: EHSRTask) -> str | None:
-    return None if type(task.action_map) in (DirectAction, SurplusAction) else "it needs the direct action"
+    return None if type(task.action_map) in (DirectAction, FreeAction, SurplusAction) else "it needs the direct action"

@@ -37,7 +37,7 @@ class EHSRConfig(DataConfig, HarvesterConfig):
     )
     correlation: Share = Field(0.9, description="From slot to slot, with fading='slot'")
     channel_model: Any = Field(None, description="An object of a subclass of gym_ehsr.channel.RayleighChannel")
-    action_mode: Literal["surplus", "direct"] = Field("surplus", description="'surplus' or 'direct'")
+    action_mode: Literal["surplus", "direct", "free"] = Field("surplus", description="'surplus', 'direct' or 'free'")
     action_scale: Literal["linear", "log"] = Field("linear", description="Of the surplus action: 'linear' or 'log'")
     action_map: Any = Field(None, description="A gym_ehsr.actions.ActionMap, in place of action_mode's")
     observe_time: bool = Field(False, description="Show the share of the episode left, and terminate at its end")

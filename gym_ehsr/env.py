@@ -25,6 +25,7 @@ class EHSREnv(RadioEnv):
     |---|---|
     | `"surplus"` | Spend all … harvest all. The best β and p for that surplus follow in closed form |
     | `"direct"` | β from 0 to 1, then p from 0 to `max_power_w`. β is cut to what the battery affords |
+    | `"free"` | The surplus on a log scale, then p from a millionth of `max_power_w` to all of it |
 
     ## Reward
 

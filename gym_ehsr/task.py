@@ -1,11 +1,12 @@
 """The EHSR decision process: what is drawn, what is observed, what an action means, and what it earns."""
 
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gym_ehsr import observation, physics
-from gym_ehsr.actions import ActionMap, DirectAction, SurplusAction
+from gym_ehsr.actions import ActionMap, DirectAction, FreeAction, SurplusAction
 from gym_ehsr.channel import RayleighChannel
 from gym_ehsr.config import EHSRConfig
 from gym_ehsr.traces import Traces
@@ -49,7 +50,7 @@ class EHSRTask(Task[EHSRConfig]):
         Metric("primary_rate", "Primary's rate", "nats per channel use", "higher"),
     )
     agent_arguments = ("action_mode", "action_scale", "observe_time", "report_delay", "report_loss")
-    reference_arguments: ClassVar = {"action_mode": "surplus", "action_scale": "log"}
+    reference_arguments: Mapping[str, Any] = {"action_mode": "surplus", "action_scale": "log"}
     part_arguments = ("channel_model", "action_map")
     env_class, vector_env_class = "gym_ehsr.env:EHSREnv", "gym_ehsr.env:EHSRVectorEnv"
 
@@ -61,8 +62,11 @@ class EHSRTask(Task[EHSRConfig]):
         self.initial_battery_j = config.initial_charge * config.battery_capacity_j
         model = RayleighChannel() if config.channels is None else Traces(config)
         self.channel_model = chosen_part(config, "channel_model", RayleighChannel, model)
-        action_map = DirectAction() if config.action_mode == "direct" else SurplusAction(config.action_scale == "log")
-        self.action_map: ActionMap = chosen_part(config, "action_map", ActionMap, action_map)
+        modes = {"surplus": SurplusAction(config.action_scale == "log"), "direct": DirectAction(), "free": FreeAction()}
+        self.action_map: ActionMap = chosen_part(config, "action_map", ActionMap, modes[config.action_mode])
+        if self.changes_from(EHSRTask) - {"channel_model"}:
+            # The surplus action's power is the best only for the stock objective, with no constraint.
+            self.reference_arguments = {**self.reference_arguments, "action_mode": "free"}
         self.actions = Actions(self.action_map.size)
         self.observation_bounds = observation.bounds(config)
         self.terminates = self._timed = config.observe_time

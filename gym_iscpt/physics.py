@@ -15,7 +15,7 @@ from radio_gym import AtLeast
 from radio_gym.arrays import Array, namespace
 from radio_gym.constraints import TOLERANCE
 from radio_gym.phy.antennas import AntennaArray
-from radio_gym.phy.harvesters import Harvester
+from radio_gym.phy.harvesters import Harvester, least_input
 from radio_gym.phy.precoding import TINY, energy, sinr
 from radio_gym.phy.propagation import path_gain
 from radio_gym.phy.units import from_db, from_dbm
@@ -73,9 +73,7 @@ class System:
         """The signal power that a device needs to meet its harvesting threshold."""
         if not self.min_harvest_w:
             return 0.0
-        if not hasattr(self.harvest, "least_input"):
-            raise ValueError("This needs the harvester's inverse: give it a method least_input(output_w)")
-        return max(self.harvest.least_input(self.min_harvest_w) / (1 - self.power_split) - self.noise_w, 0)
+        return max(least_input(self.harvest, self.min_harvest_w) / (1 - self.power_split) - self.noise_w, 0)
 
 
 class Performance(NamedTuple):

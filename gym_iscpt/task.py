@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class ISCPTTask(Task[ISCPTConfig]):
         Metric("tx_power_w", "Transmit power", "W"),
     )
     agent_arguments = ("action_mode", "sinr_penalty", "harvest_penalty", "sensing_penalty")
-    reference_arguments: ClassVar = {"action_mode": "digital"}
+    reference_arguments: Mapping[str, Any] = {"action_mode": "digital"}
     part_arguments = ("channel_model", "antenna_array", "action_map")
     env_class, vector_env_class = "gym_iscpt.env:ISCPTEnv", "gym_iscpt.env:ISCPTVectorEnv"
 

@@ -62,7 +62,7 @@ class Task(ABC, Generic[ConfigT]):
     """False if torch cannot run the task, or its gradient is of no use. APG then refuses it."""
     agent_arguments: tuple[str, ...] = ()
     """The arguments that change neither the draws nor the reference: what an agent sees, and how it acts."""
-    reference_arguments: ClassVar[Mapping[str, Any]] = {}
+    reference_arguments: Mapping[str, Any] = {}
     """The values of those arguments that give the freest action."""
     part_arguments: ClassVar[tuple[str, ...]] = ()
     """The arguments that take an object in place of a part of the model, and are None otherwise."""

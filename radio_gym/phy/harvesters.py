@@ -12,6 +12,8 @@ from radio_gym.arrays import Array, like, namespace
 Harvester: TypeAlias = Callable[[Array], Array]
 _LARGEST_EXPONENT = 700.0
 """exp() of much more overflows."""
+_BISECTIONS = 45
+"""They narrow a step of 2% to the precision of a float."""
 
 
 @dataclass(frozen=True)
@@ -87,14 +89,39 @@ class Measured:
 
     def least_input(self, output_w: float) -> float:
         """See :meth:`Linear.least_input`. Raises ``ValueError`` if the curve falls below ``output_w`` again."""
-        enough = self.output_w >= output_w
-        if not enough.any():
+        if (first := _first_enough(self.output_w, output_w)) is None:
             return math.inf
-        first = int(enough.argmax())
-        if not enough[first:].all():
-            raise ValueError(
-                f"The harvester's curve reaches {output_w:.4g} W and then falls below it again, so no least "
-                "input meets that threshold. Cut the curve at its peak, or change min_harvest_w"
-            )
         rising = slice(max(first - 1, 0), first + 1)
         return float(np.interp(output_w, self.output_w[rising], self.input_w[rising]))
+
+
+def least_input(harvester: Harvester, output_w: float) -> float:
+    """The input from which on a harvester gives at least ``output_w``; infinite if there is none.
+
+    A plain function is sampled from 1 fW to 1 kW, and the crossing is then found by bisection.
+    """
+    if hasattr(harvester, "least_input"):
+        return harvester.least_input(output_w)
+    inputs_w = np.append(0.0, np.logspace(-15, 3, 1801))
+    with np.errstate(all="ignore"):
+        first = _first_enough(np.asarray(harvester(inputs_w)), output_w)
+    if not first:
+        return math.inf if first is None else 0.0
+    low, high = inputs_w[first - 1 : first + 1]
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        low, high = (low, middle) if harvester(np.array([middle]))[0] >= output_w else (middle, high)
+    return float(high)
+
+
+def _first_enough(outputs_w: np.ndarray, output_w: float) -> int | None:
+    enough = outputs_w >= output_w
+    if not enough.any():
+        return None
+    first = int(enough.argmax())
+    if not enough[first:].all():
+        raise ValueError(
+            f"The harvester's curve reaches {output_w:.4g} W and then falls below it again, so no least "
+            "input meets that threshold. Cut the curve at its peak, or change min_harvest_w"
+        )
+    return first

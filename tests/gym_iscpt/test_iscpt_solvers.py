@@ -137,8 +137,10 @@ def test_bad_problems_are_named():
         solvers.sdr(replace(problem, channels=problem.channels * np.array([[1], [0], [1], [1]])))
     with pytest.raises(ValueError, match="local_search"):
         solvers.sdr(begun(num_devices=40, **FREE).problem)
-    with pytest.raises(ValueError, match="inverse"):
-        solvers.sdr(begun(harvester=lambda x: x / 2).problem)
+    with pytest.raises(ValueError, match="falls below"):
+        solvers.sdr(begun(harvester=lambda x: x * np.exp(-x)).problem)
+    plain, built_in = (solvers.sdr(begun(harvester=each).problem) for each in (lambda x: 0.7 * x, "linear"))
+    assert plain.mean_rate == pytest.approx(built_in.mean_rate, rel=1e-4)
 
 
 def test_units_and_earlier_solves_change_nothing():

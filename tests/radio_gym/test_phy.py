@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radio_gym import Random, as_complex, flat, phy, streams
+from radio_gym.phy.harvesters import least_input
 
 
 def rng(count=20_000):
@@ -59,6 +60,10 @@ def test_least_input_inverts_each_harvester(share):
     curve = phy.Measured(np.array([0, 1, 4.0]), np.array([0, 0.2, 1]))
     for harvester in (phy.Linear(0.5), phy.Saturating(0.5, 1), phy.Logistic(1, 2, 1), curve):
         assert harvester(np.array([harvester.least_input(share)])) == pytest.approx(share)
+    assert least_input(np.tanh, share) == pytest.approx(np.arctanh(share), rel=1e-12)
+    assert least_input(np.tanh, 1 + share) == np.inf
+    with pytest.raises(ValueError, match="falls below"):
+        least_input(lambda x: 3 * x * np.exp(-x), share)
 
 
 def test_linear_precoders_are_their_matrix_formulas():

@@ -111,7 +111,9 @@ def test_our_solvers_decline_a_changed_model(task_class, exact):
                 bound.play(task, [0])
 
 
-@pytest.mark.parametrize("arguments", [{"antenna_array": LinearArray(spacing=0.3)}, {"harvester": lambda x: x / 2}])
+@pytest.mark.parametrize(
+    "arguments", [{"antenna_array": LinearArray(spacing=0.3)}, {"harvester": lambda x: x / (1 + x**4)}]
+)
 def test_sdr_declines_parts_that_it_cannot_formulate(arguments):
     task = make_task("ISCPT-v0", **arguments)
     assert reference_for(task) is SEARCH

@@ -158,6 +158,7 @@ SMALL = {"num_antennas": 8, "num_devices": 2}
 CHANGES = [
     ("EHSR-v0", {"constraints": [AtLeast("battery_j", 0.03)]}),
     ("EHSR-v0", {"objective": Metric("utility", "Utility", better="higher", formula=in_bits)}),
+    ("EHSR-v0", {"action_mode": "free"}),
     ("EHSR-v0", {"action_map": TimeShareAlone()}),
     ("ISCPTDigital-v0", SMALL | {"constraints": [AtLeast("sinr", [10, 30])]}),
     ("ISCPT-v0", SMALL | {"antenna_array": phy.PlanarArray(rows=2), "target_angle_std_deg": 1, "correlation": 0.9}),
@@ -168,6 +169,15 @@ CHANGES = [
 @pytest.mark.parametrize(("env_id", "changes"), CHANGES)
 def test_a_changed_model_is_sound_on_every_backend(env_id, changes):
     assert radio_gym.check_task(env_id, changes | {"horizon": 5}, skip=["constraints", "reference"]) is None
+
+
+def test_a_power_limit_on_ehsr_has_the_optimum_of_a_weaker_device_as_its_reference():
+    limited, weaker = {"constraints": [AtMost("tx_power_w", 0.002)]}, {"max_power_w": 0.002}
+    found, exact = (
+        sb3_ext.evaluate("constant", "EHSR-v0", each | {"horizon": 6}, episodes=3) for each in (limited, weaker)
+    )
+    assert found.reference.startswith("search") and exact.reference.startswith("optimum")
+    np.testing.assert_allclose(found.reference_values, exact.reference_values, rtol=2e-3)
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
