@@ -39,10 +39,23 @@ def test_a_saved_model_acts_as_it_did_and_trains_on(algorithm, name, env_id, arg
     assert model.learn(16, reset_num_timesteps=False).num_timesteps > steps
 
 
-def test_a_sweep_with_its_run_folder_and_result_opens_whole(tmp_path):
-    [cell] = (STORED / "sweep-1/cells").iterdir()
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_sweep_with_its_run_folder_and_result_opens_whole(version, tmp_path):
+    [cell] = STORED.glob(f"sweep-{version}/cells/lamddpg-*")
     stored, run = sb3_ext.Result.load(cell / "result.json"), sb3_ext.Run.open(cell / "run")
     fresh = sb3_ext.evaluate(run, episodes=len(stored.episodes))
     pd.testing.assert_frame_equal(fresh.episodes[stored.episodes.columns], stored.episodes, rtol=1e-3)
+    assert fresh.problem.key == stored.problem.key
     assert run.curve["timesteps"].tolist() == [320, 640] and run.load("final").policy.window == 8
-    assert "curves-1.png" in sb3_ext.report(STORED / "sweep-1", tmp_path).read_text(encoding="utf-8")
+    assert "curves-1.png" in sb3_ext.report(STORED / f"sweep-{version}", tmp_path).read_text(encoding="utf-8")
+    assert pd.read_csv(tmp_path / "scores.csv")["score"][0] == pytest.approx(fresh.summary["score"], rel=1e-3)
+
+
+def test_a_result_of_format_1_keeps_its_score_and_pairs_with_todays():
+    """It has unsolved draws and infeasible slots. The score is the one that 0.1.0 printed."""
+    stored = sb3_ext.Result.load(STORED / "result-1.json")
+    assert (stored.summary["score"], stored.summary["unsolved"]) == (pytest.approx(0.50624767), 3)
+    fresh = sb3_ext.evaluate("nominal_sdr", stored.env_id, stored.env_kwargs, episodes=8)
+    assert fresh.problem.key == stored.problem.key
+    for figure in ("score", "mean_rate", "raw_rate", "feasible", "reference_rate"):
+        assert stored.summary[figure] == pytest.approx(fresh.summary[figure], rel=0.01)

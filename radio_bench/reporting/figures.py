@@ -120,7 +120,7 @@ def _look(agent: str, agents: list[str]) -> dict[str, Any]:
 
 def _panels(quantities: Sequence[_Quantity], xlabel: str) -> tuple[Figure, dict[_Quantity, Axes]]:
     figure = Figure(figsize=(2.4 + 3.2 * len(quantities), 3.3), layout="constrained")
-    panels = dict(zip(quantities, figure.subplots(1, len(quantities), squeeze=False)[0], strict=True))
+    panels = dict(zip(quantities, figure.subplots(1, len(quantities), sharex=True, squeeze=False)[0], strict=True))
     for quantity, axes in panels.items():
         axes.set(xlabel=xlabel, ylabel=textwrap.fill(quantity.label, 36))
     return figure, panels

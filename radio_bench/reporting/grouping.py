@@ -68,10 +68,10 @@ def groups_of(entries: Sequence[Entry]) -> tuple[list[Group], list[str]]:
     ]
     for namesakes in sorted_into(groups, lambda group: (group.place.env_id, group.agent)).values():
         _tell_apart(namesakes)
-    given = {name for entry in entries if not entry.own_arguments for name in entry.result.env_kwargs}
-    remarks += remarks_on([group.place for group in groups], given - {"channel_seed"})
+    given = {(each.result.env_id, name) for each in entries if not each.own_arguments for name in each.result.env_kwargs}
+    remarks += remarks_on([group.place for group in groups], given)
     remarks += [
-        f"On {place.title()}, {why}, so no agent has a score there."
+        f"{place.title()} has no scores: {why}."
         for place, rivals in by_place(groups).items()
         if all(whys := [result.out_of_reach for group in rivals for result in group.results]) and (why := whys[0])
     ]

@@ -1,7 +1,7 @@
 """The problems of a report, each named by what sets it apart from the others."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -130,12 +130,12 @@ def unnamed_differences(places: Sequence[Place]) -> list[str]:
     ]
 
 
-def remarks_on(places: Iterable[Place], given: Iterable[str]) -> list[str]:
-    """What the titles leave out. ``given`` names the arguments that users passed."""
+def remarks_on(places: Iterable[Place], given: Collection[tuple[str, str]]) -> list[str]:
+    """What the titles leave out. ``given`` holds the id and the name of each argument that users passed."""
     remarks = []
     for env_id, siblings in by_env(places).items():
         first = siblings[0]
-        shared = [name for name in first.values if name in given and name not in first.texts]
+        shared = [name for name in first.changed if (env_id, name) in given and name not in first.texts]
         settings = [f"{name}={text(first.values[name])}" for name in shared]
         if "split" not in first.texts and first.values["split"] != "test":
             settings.append(f"split={first.values['split']}")
