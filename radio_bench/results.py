@@ -127,6 +127,7 @@ class Result:
             parts = [f"{summary['score']:.1%} of {self.reference.rpartition('-')[0] or self.reference}"]
         if "feasible" in summary:
             parts += [f"{objective.label[:1].lower()}{objective.label[1:]} {summary[self.objective]:.4g}"]
+        if "cost" in summary:  # only a task with constraints has one
             parts += [f"constraints met in {summary['feasible']:.1%} of slots"]
         notes = [f"{summary['episodes']} {self.split} episodes"]
         notes += [f"{summary['unsolved']} unsolved, which the score leaves out"] * bool(summary["unsolved"])
