@@ -68,7 +68,9 @@ def groups_of(entries: Sequence[Entry]) -> tuple[list[Group], list[str]]:
     ]
     for namesakes in sorted_into(groups, lambda group: (group.place.env_id, group.agent)).values():
         _tell_apart(namesakes)
-    given = {(each.result.env_id, name) for each in entries if not each.own_arguments for name in each.result.env_kwargs}
+    given = {
+        (each.result.env_id, name) for each in entries if not each.own_arguments for name in each.result.env_kwargs
+    }
     remarks += remarks_on([group.place for group in groups], given)
     remarks += [
         f"{place.title()} has no scores: {why}."

@@ -6,6 +6,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
+from radio_bench.installation import versions
 from radio_bench.process import one_thread
 from radio_bench.scoring.achievable import require_reach
 from radio_bench.training.config import RunConfig
@@ -47,6 +48,8 @@ def _claim(folder: Path, config: RunConfig) -> Run:
             raise FileExistsError(f"{folder} is not empty. Choose another folder")
         return Run.create(folder, config)
     run = Run.open(folder)
+    if (release := run.versions.get("radio-gym")) != versions()["radio-gym"]:
+        raise FileExistsError(f"{folder} holds a run of radio-gym {release}. Finish it with that, or use a new folder")
     if run.key != config.key():
         raise FileExistsError(f"{folder} holds a run with other settings, data or code. Choose another folder")
     if run.finished:
