@@ -27,10 +27,11 @@ test-wheel: install
 	bash .ci/test-wheel $(BIN)/python
 
 # The same tests on the lowest versions that pyproject.toml allows. Run this after changing a dependency.
-$(VENV)-lowest/.installed: pyproject.toml constraints.txt .ci/lowest-versions
+# All else is new, setuptools included, since that is what an old version meets on a user's machine.
+$(VENV)-lowest/.installed: pyproject.toml .ci/lowest-versions
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python .ci/lowest-versions >$(@D)/constraints.txt
-	$(@D)/bin/pip install --quiet --constraint $(@D)/constraints.txt --editable ".[dev]"
+	$(@D)/bin/pip install --quiet --upgrade --constraint $(@D)/constraints.txt setuptools --editable ".[dev]"
 	touch $@
 
 test-lowest: $(VENV)-lowest/.installed

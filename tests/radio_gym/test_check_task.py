@@ -83,7 +83,7 @@ MISTAKES = {
     "a dead action": (variant(decode=lambda self, scene, action: 0 * action + 0.1), "same whatever the action"),
     "NumPy on a tensor": (
         with_rate(lambda rate, powers: rate - np.sum(powers, axis=-1)),
-        r"torch cannot run the task:\n.*line \d+.*\n.*\n.*radio_gym.namespace",
+        r"torch cannot run the task:\n.*line \d+(?s:.*)radio_gym.namespace",
     ),
     "a root of zero": (with_rate(lambda rate, _: rate**0.5), "gradient of 'rate' is NaN or infinite"),
     "a cut graph": (with_rate(lambda rate, _: rate * without_graph(rate)), "gradient of 'rate' is wrong"),

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.parametrize("env_id", ENV_IDS)
 
 def test_both_checkers_pass_without_a_warning(env_id):
     with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", module="matplotlib|pyparsing")  # from an old matplotlib beside a new parser
         check_env(gym.make(env_id, render_mode="rgb_array"))
         sb3_check_env(gym.make(env_id))
 
