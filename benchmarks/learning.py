@@ -69,7 +69,7 @@ def measure(case, seed):
     final = summary(model)
     row |= {
         "score": final["score"],
-        "rate_share": final["mean_rate"] / final["reference_rate"],
+        "rate_share": final["raw_rate"] / final["reference_raw_rate"],
         "feasible": final["feasible"],
     }
     if env_id == "EHSR-v0":

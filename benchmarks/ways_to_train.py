@@ -3,12 +3,11 @@
 Usage: python benchmarks/ways_to_train.py CASE [SEED ...]
 """
 
-import timing  # isort: skip
+import timing  # noqa: F401  # isort: skip
 
 import sys
 
 import gymnasium as gym
-import pandas as pd
 
 import sb3_ext
 
@@ -50,6 +49,6 @@ CASES = {"one-slot": one_slot, "many-calls": many_calls, "long-episodes": long_e
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in CASES:
         sys.exit(f"{__doc__}\nCases: {', '.join(CASES)}")
-    table = pd.DataFrame({seed: CASES[sys.argv[1]](int(seed)) for seed in sys.argv[2:] or range(3)}).T
-    table.loc["mean"] = table.mean()
-    timing.print_table(["Seed", *table.columns], table.round(1).itertuples())
+    for seed in sys.argv[2:] or range(3):
+        scores = CASES[sys.argv[1]](int(seed))
+        print(f"seed {seed}:", "; ".join(f"{name} {value:.1f}%" for name, value in scores.items()), flush=True)

@@ -24,6 +24,8 @@ _NEAR_MISS = 0.03
 """The further penalty flattens beyond this cost, so that hopeless cases do not give up their reward in vain."""
 _USUAL_LENGTH = 100
 """Longer episodes come in smaller batches, so that a budget of steps buys as many updates at any horizon."""
+_LEAST_RATE_SHARE = 0.5
+"""A smaller batch has a noisier gradient, so the rate falls with the root of its size, down to this share."""
 _LONGEST_GRADIENT = 1000
 """Steps that one update plays at most. They run one after another, so time and memory grow with them."""
 _FLAT_UPDATES = 5
@@ -42,7 +44,7 @@ class APG(AnnealedAlgorithm):
     :param learning_rate: a number is eased in, and falls linearly to zero over each call of ``learn``. A schedule is
         used as it is.
     :param batch_size: episodes an update, for episodes of up to 100 steps. Longer ones come in proportionally smaller
-        batches, and beyond 1,000 steps an update follows each 1,000.
+        batches, at a lower learning rate, and beyond 1,000 steps an update follows each 1,000.
     :param n_steps: steps of each episode that are played. The default is all, or the first one or two in a task
         without state.
     :param cost_weight: a further penalty on the env's ``"cost"``, which buys feasibility with reward.
@@ -202,21 +204,22 @@ class APG(AnnealedAlgorithm):
         while self.num_timesteps < total_timesteps:
             self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
             callback.on_rollout_start()
-            rate = self._next_learning_rate()
+            share_left = self._share_left
             if not (steps := self._play(reporter)):
                 break
             callback.on_rollout_end()
-            self._ascend(steps, rate)
+            self._ascend(steps, self._learning_rate_at(share_left, len(steps[0].observations)))
             if log_interval and (self._n_updates % log_interval == 0 or self.num_timesteps >= total_timesteps):
                 self.dump_logs()
         callback.on_training_end()
         return self
 
-    def _next_learning_rate(self) -> float:
+    def _learning_rate_at(self, share_left: float, episodes: int) -> float:
         rate = self.lr_schedule(self._current_progress_remaining)
         if callable(self.learning_rate):
             return rate
-        return rate * (self._share_left * min((self._n_updates + 1) / self.policy.warmup_updates, 1))
+        rate *= max((episodes / self.batch_size) ** 0.5, _LEAST_RATE_SHARE)
+        return rate * (share_left * min((self._n_updates + 1) / self.policy.warmup_updates, 1))
 
     def _new_rollout(self) -> Rollout:
         env = inner_envs(self.env)[0]

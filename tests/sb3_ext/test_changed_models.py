@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import radio_gym
+import sb3_ext
 from gym_iscpt import physics
 from gym_iscpt.actions import ACTION_MODES
 from gym_iscpt.task import ISCPTTask
@@ -140,3 +141,14 @@ def test_beam_policy_refuses_a_model_that_it_would_misread(members, arguments, m
         APG("BeamPolicy", env)
     with pytest.raises(ValueError, match=message):
         APG("BeamPolicy", "ISCPTDigital-v0").adapted_to(env)
+
+
+def test_a_beam_model_scores_the_same_on_a_changed_model_as_its_run_folder(tmp_path):
+    sizes = {"horizon": 2, "csi_error_variance": 0}
+    settings = {"timesteps": 512, "checkpoints": 1, "validation_episodes": 2}
+    run = sb3_ext.train("apg", "ISCPTDigital-v0", out=tmp_path, env_kwargs=sizes, **settings)
+    as_model, as_folder = (
+        sb3_ext.evaluate(agent, "ISCPTDigital-v0", sizes | {"max_power_dbm": 28}, episodes=8).summary["score"]
+        for agent in (run.load(), tmp_path)
+    )
+    assert as_model == as_folder > 0.5

@@ -176,9 +176,11 @@ def test_numpy_numbers_train_as_pythons_do(algorithm, arguments):
     assert same_weights(*(algorithm("MlpPolicy", "EHSR-v0", **each).learn(60) for each in (arguments, converted)))
 
 
-@pytest.mark.parametrize("horizon", [100, 1000, 10_000])
-def test_a_budget_buys_apg_as_many_updates_at_any_horizon(horizon):
-    model = APG("MlpPolicy", gym.make("EHSR-v0", horizon=horizon), batch_size=10).learn(2000)
+@pytest.mark.parametrize(("horizon", "share"), [(100, 1), (200, 0.5**0.5), (1000, 0.5), (10_000, 0.5)])
+def test_a_budget_buys_apg_as_many_updates_at_any_horizon(horizon, share):
+    model = APG("MlpPolicy", gym.make("EHSR-v0", horizon=horizon), batch_size=10)
+    first_rate = rates_of(model, model.policy.optimizer, 1, 2000)[0]
+    assert first_rate == pytest.approx(share * model.learning_rate / model.policy.warmup_updates)
     assert (model._n_updates, model.num_timesteps) == (2, 2000)
 
 
