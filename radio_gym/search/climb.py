@@ -9,8 +9,6 @@ from radio_gym.search.probe import Traits
 FINALISTS = 2
 _CALLS_A_ROUND = 25
 _MOST_ROUNDS = 60
-_MOST_ROUNDS_ON_SAMPLES = 6
-"""A longer climb learns the samples of the errors by heart. ``planning`` climbs again if this much has paid."""
 _FIRST_STIFFNESS, _MOST_STIFFNESS = 3.0, 1e3
 _FLAT = 1e-4
 """A round that adds less than this share of the gain is the last."""
@@ -28,7 +26,7 @@ def climb(landscape: Landscape, traits: Traits, draws: np.ndarray, plans: np.nda
     After each round the worse half of a draw's starts stop, down to ``FINALISTS``. So does any that has converged.
     """
     found = landscape.judge(draws, plans)
-    coordinates = _Coordinates(traits, landscape.slots)
+    coordinates = Coordinates(traits, landscape.slots)
     lagrangian = _Lagrangian(found, starts, landscape.slots)
     rows, x = np.arange(len(draws)), coordinates.of(plans)
     curvature, racing = lbfgs.Curvature(*x.shape), starts
@@ -45,8 +43,7 @@ def climb(landscape: Landscape, traits: Traits, draws: np.ndarray, plans: np.nda
             value[~valid], gradient[~valid] = np.inf, 0
         return value, gradient
 
-    polishing_on_samples = landscape.reserves is not None and len(landscape.samples) > 1
-    for _ in range(_MOST_ROUNDS_ON_SAMPLES if polishing_on_samples else _MOST_ROUNDS):
+    for _ in range(_MOST_ROUNDS):
         if slopes_at is None:
             slopes_at = coordinates.slopes(landscape, draws[rows])
         x, fall = lbfgs.minimize(merit, x, curvature, _CALLS_A_ROUND)
@@ -67,7 +64,7 @@ def climb(landscape: Landscape, traits: Traits, draws: np.ndarray, plans: np.nda
     return found
 
 
-class _Coordinates:
+class Coordinates:
     """Angles x without bounds that stand for plans: x/π wrapped for an entry that wraps, and sin x for any other."""
 
     def __init__(self, traits: Traits, slots: int) -> None:
@@ -76,6 +73,7 @@ class _Coordinates:
         self.any_held = traits.stepped.any()
 
     def of(self, plans: np.ndarray) -> np.ndarray:
+        """The x that stands for these plans."""
         # On the very edge the sine is flat, and the entry could never leave.
         return np.where(self._wraps, np.pi * plans, np.arcsin(plans.clip(-1 + 1e-6, 1 - 1e-6)))
 
@@ -92,6 +90,7 @@ class _Coordinates:
         return plans, stretch
 
     def slopes(self, landscape: Landscape, draws: np.ndarray) -> slopes.Slopes:
+        """The best way to the gradient that the task allows."""
         if self._autograd:
             return slopes.by_autograd(landscape, draws)
         return slopes.by_differences(landscape, draws, np.flatnonzero(~self._held))

@@ -138,7 +138,7 @@ class Landscape:
         def survey(plans: Array) -> tuple[Array, Array]:
             xp = namespace(plans)
             actions = xp.unstack(plans[rows].reshape(len(row), self.slots, -1), axis=1)
-            if task.has_state:
+            if task.has_state or (task.has_errors and self.errors is None):
                 episodes = start.fork()
                 outcomes = [episodes.step(task.actions.from_box(action))[1] for action in actions]
             else:

@@ -1,14 +1,15 @@
 """From episodes to actions: explore, then give up the slots that cannot be met, and keep reserves against errors."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from radio_gym.arrays import BATCH
 from radio_gym.episodes import Episodes
+from radio_gym.search.drift import drift
 from radio_gym.search.evolve import CHILDREN
 from radio_gym.search.explore import STARTS, explore, refine
 from radio_gym.search.landscape import Found, Landscape, is_met
@@ -17,13 +18,17 @@ from radio_gym.search.probe import Traits, traits_of
 _PLANNING_SAMPLES, _CHECKING_SAMPLES = 32, 256
 _FEWER_WITH_STATE = 4
 """Each of its samples is a whole episode of errors, so a task with a state takes this many times fewer."""
-_OUTAGE = 0.004
-"""The share of slots in which a plan's reserves let one margin fail."""
+_OUTAGES = (0.004, 0.02, 0.08)
+"""The share of slots in which a plan's reserves let one margin fail. The next is tried where one is out of reach."""
+_NEAR = 0.05
+"""Smaller reserves cannot help a plan whose typical margin is short by more."""
 _RELIABLE = 0.9
 """Plans that meet the constraints this often are compared by what they earn, and others by how often they do."""
 _MOST_PASSES = 4
 _WORTHWHILE = 1e-3
 """A pass that adds a smaller share of the earnings is the last."""
+
+_Replan: TypeAlias = Callable[[Landscape, Traits, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Answer(NamedTuple):
@@ -77,11 +82,14 @@ def _search(episodes: Episodes, traits: Traits) -> tuple[np.ndarray, np.ndarray]
     draws = np.arange(len(episodes.keys))
     landscapes, check = _landscapes(Landscape(episodes, traits.ratios))
     best = check.earnings(draws, explore(landscapes[0], traits, draws).plans)
-    for landscape in landscapes:
-        if check.has_errors:
-            _keep_reserves(landscape, traits, check, best)
-        if landscape.slots > 1:
-            _waive_slots(landscape, traits, check, best)
+    if check.has_errors:
+        _allow_for_errors(landscapes[0], traits, check, best, _climbed)
+    if len(landscapes) > 1 and best.plans.shape[1] > _PLANNING_SAMPLES and not traits.stepped.any():
+        _allow_for_errors(landscapes[0], traits, check, best, drift)
+    elif len(landscapes) > 1:
+        _allow_for_errors(landscapes[1], traits, check, best, _climbed)
+    if landscapes[0].slots > 1:
+        _waive_slots(landscapes[0], traits, check, best)
     met = is_met(check.by_slot(draws, best.plans)[1]).mean(0)
     return best.plans, (met > 0.5).any(1) & np.isfinite(best.gain)
 
@@ -111,6 +119,7 @@ def _landscapes(plain: Landscape) -> tuple[list[Landscape], _Check]:
     """The landscapes to plan on, in turn, and the check.
 
     A long action can fit a few samples of the errors and fail on the next, so the first has only their mean.
+    The second has samples, and serves only actions that are short or stepped.
     """
     episodes = plain.episodes
     if not episodes.task.has_errors:
@@ -132,14 +141,31 @@ def _landscapes(plain: Landscape) -> tuple[list[Landscape], _Check]:
     return [typical, parts[0]], _Check(parts[1:])
 
 
-def _keep_reserves(landscape: Landscape, traits: Traits, check: _Check, best: Found) -> None:
+def _climbed(landscape: Landscape, traits: Traits, draws: np.ndarray, plans: np.ndarray) -> np.ndarray:
+    return refine(landscape, traits, draws, plans).plans
+
+
+def _allow_for_errors(landscape: Landscape, traits: Traits, check: _Check, best: Found, replan: _Replan) -> None:
+    """Improve ``best`` with large reserves, then with smaller ones for the draws that often miss a constraint."""
+    draws = np.arange(len(best.plans))
+    for outage in _OUTAGES:
+        _keep_reserves(landscape, traits, check, best, replan, draws, outage)
+        margins = check.by_slot(draws, best.plans[draws])[1]
+        near = (np.median(margins, axis=0) > -_NEAR).all(-1).any(-1)
+        if not len(draws := draws[near & (is_met(margins).mean((0, 2)) < _RELIABLE)]):
+            return
+
+
+def _keep_reserves(
+    landscape: Landscape, traits: Traits, check: _Check, best: Found, replan: _Replan, draws: np.ndarray, outage: float
+) -> None:
     """Improve ``best``: see how far the errors can lower each margin, plan with that in reserve, and repeat."""
-    draws, plans = np.arange(len(best.plans)), best.plans.copy()
+    plans = best.plans[draws]
     for _ in range(_MOST_PASSES):
-        unlucky = np.quantile(check.by_slot(draws, plans)[1], _OUTAGE, axis=0)
+        unlucky = np.quantile(check.by_slot(draws, plans)[1], outage, axis=0)
         reserves = np.zeros((len(best.plans), *unlucky.shape[1:]))
         reserves[draws] = landscape.over(draws)(plans)[1].reshape(unlucky.shape) - unlucky
-        found = check.earnings(draws, refine(replace(landscape, reserves=reserves), traits, draws, plans).plans)
+        found = check.earnings(draws, replan(replace(landscape, reserves=reserves), traits, draws, plans))
         going = found.beats(best.take(draws), _WORTHWHILE)
         best.improve(draws, found)
         draws, plans = draws[going], found.plans[going]
@@ -159,5 +185,5 @@ def _waive_slots(landscape: Landscape, traits: Traits, check: _Check, best: Foun
         if not len(draws):
             return
         waived[draws] |= worst <= np.nanquantile(worst, 0.5 if turn < _MOST_PASSES - 1 else 1, axis=1, keepdims=True)
-        plans = refine(replace(landscape, waived=waived), traits, draws, plans).plans
+        plans = _climbed(replace(landscape, waived=waived), traits, draws, plans)
         best.improve(draws, check.earnings(draws, plans))

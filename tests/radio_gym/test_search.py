@@ -188,3 +188,23 @@ def test_lbfgs_solves_each_rows_own_quadratic():
         return (curvatures * (x - lowest) ** 2).sum(1), 2 * curvatures * (x - lowest)
 
     np.testing.assert_allclose(lbfgs.minimize(quadratic, 0 * lowest, lbfgs.Curvature(5, 8), 120)[0], lowest, atol=1e-5)
+
+
+def test_a_long_action_is_fitted_to_the_errors_and_not_to_their_mean():
+    class Faded(Noisy):
+        """Each entry aims at 0.5 through a gain of 1 ± 1, so the least mean squared miss is 0.125, at 0.25."""
+
+        actions = Actions(reals=40)
+        objective = Metric("miss", "Miss", better="lower")
+        constraints = (AtLeast("first", 0.3),)
+
+        def draw_errors(self, scene, rng):
+            return {"gains": 1 + rng.normal(40)}
+
+        def measure(self, scene, action):
+            return {"miss": ((scene.errors["gains"] * action - 0.5) ** 2).mean(-1), "first": action[..., 0]}
+
+    actions = best_actions(Faded().start(streams.as_keys([0, 1]))).actions[0]
+    np.testing.assert_allclose(actions[:, 1:], 0.25, atol=0.05)
+    assert (actions[:, 0] > 0.2997).all()
+    np.testing.assert_array_equal(best_actions(Faded().start(streams.as_keys([1]))).actions[0, 0], actions[1])
