@@ -48,7 +48,8 @@ def row(pools, env_id, count):
     while len(times) < LEAST_ROUNDS or time.monotonic() < end:
         times.append([pool.apply(episode_seconds, (env_id, count)) for pool in pools])
     ours, theirs = (100 * count / statistics.median(column) for column in zip(*times, strict=True))
-    return env_id, f"{count:,}", f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}"
+    ratio = statistics.median(other / own for own, other in times)  # by turn, so that a busy moment cancels
+    return env_id, f"{count:,}", f"{ours:,.0f}", f"{theirs:,.0f}", f"{ratio:.2f}"
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """The EHSR decision process: what is drawn, what is observed, what an action means, and what it earns."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +18,8 @@ from radio_gym.config import chosen_part
 from radio_gym.metrics import Outcome
 
 
-class Links(NamedTuple):
+@dataclass(slots=True)
+class Links:
     """All that follows from the channel alone."""
 
     gain_sb: Array
@@ -89,7 +92,7 @@ class EHSRTask(Task[EHSRConfig]):
         if scene.all_links.ndim == 2:
             # One episode runs several times faster on plain floats.
             scene.battery_j = float(scene.battery_j)
-            scene.slot_links = list(map(Links._make, scene.all_links.tolist()))
+            scene.slot_links = list(starmap(Links, scene.all_links.tolist()))
             scene.slot_reports = list(scene.all_reports)
         else:
             scene.slot_links = [Links(*links.T) for links in scene.all_links.swapaxes(0, 1)]
@@ -98,7 +101,8 @@ class EHSRTask(Task[EHSRConfig]):
 
     def observe(self, scene: Scene) -> Array:
         """The slot's report, with the battery and the time filled in."""
-        shown = copied(scene.slot_reports[scene.slot % len(scene.slot_reports)])
+        reports = scene.slot_reports
+        shown = copied(reports[scene.slot % len(reports)])
         entries = shown if shown.ndim == 1 else shown.T
         entries[observation.BATTERY] = observation.scale_charge(scene.battery_j / self.device.capacity_j)
         if self._timed:
@@ -113,9 +117,9 @@ class EHSRTask(Task[EHSRConfig]):
     def measure(self, scene: Scene, decision: tuple[Array, Array]) -> Outcome:
         """The rate and the energies of the slot. ``battery_j`` is the level at its end."""
         share, power_w = decision
-        gain_sb, gain_pb, gain_ps, primary_rate, sinr_per_w, harvest_w, _ = scene.links
+        links = scene.links
         rate, harvested_j, consumed_j, battery_j = physics.settle(
-            self.device, scene.battery_j, harvest_w, sinr_per_w, share, power_w
+            self.device, scene.battery_j, links.harvest_w, links.sinr_per_w, share, power_w
         )
         return {
             "rate": rate,
@@ -125,10 +129,10 @@ class EHSRTask(Task[EHSRConfig]):
             "harvested_j": harvested_j,
             "consumed_j": consumed_j,
             "battery_j": battery_j,
-            "gain_sb": gain_sb,
-            "gain_pb": gain_pb,
-            "gain_ps": gain_ps,
-            "primary_rate": primary_rate,
+            "gain_sb": links.gain_sb,
+            "gain_pb": links.gain_pb,
+            "gain_ps": links.gain_ps,
+            "primary_rate": links.primary_rate,
         }
 
     def advance(self, scene: Scene, outcome: Outcome, rng: Random) -> None:
@@ -151,7 +155,8 @@ class EHSRTask(Task[EHSRConfig]):
         table = to_numpy(episodes.scene.all_links)
         return Links(*table.reshape(-1, *table.shape[-2:]).T)
 
-    def _links(self, gain_sb: np.ndarray, gain_pb: np.ndarray, gain_ps: np.ndarray) -> Links:
+    def _links(self, gain_sb: np.ndarray, gain_pb: np.ndarray, gain_ps: np.ndarray) -> list[np.ndarray]:
+        """The fields of :class:`Links`, in order."""
         power_w, noise_w = self.config.primary_power_w, self.config.noise_w
         sinr_per_w = physics.sinr_per_watt(gain_sb, gain_pb, power_w, noise_w)
         harvest_w = np.asarray(self.harvest(power_w * gain_ps), float)
@@ -159,4 +164,4 @@ class EHSRTask(Task[EHSRConfig]):
             raise ValueError("harvester must return a finite power of at least 0 for each input power")
         best_power_w = np.minimum(physics.best_power(harvest_w, sinr_per_w), self.device.max_power_w)
         primary_rate = physics.primary_rate(gain_pb, power_w, noise_w)
-        return Links(gain_sb, gain_pb, gain_ps, primary_rate, sinr_per_w, harvest_w, best_power_w)
+        return [gain_sb, gain_pb, gain_ps, primary_rate, sinr_per_w, harvest_w, best_power_w]
