@@ -64,6 +64,8 @@ class Draw(NamedTuple):
                     f"draw() must return NumPy arrays with a row for each of the {len(keys)} episodes, and {name!r} is "
                     f"{type(values).__name__} of shape {np.shape(values)}. Repeat a constant with np.full"
                 )
+            if name in ("slot", "errors", "replace"):
+                raise ValueError(f"draw() returns {name!r}, which every scene has already: choose another name")
         return cls(arrays, rng)
 
     def row(self, row: int) -> Self:
@@ -193,4 +195,6 @@ class Episodes:
         if not (is_array_api_obj(value) or (self.backend.single and isinstance(value, float))):
             return value
         batch = to_numpy(value)[None] if self.backend.single else to_numpy(value)
+        if batch.shape[:1] != self.keys.shape:
+            return value  # a constant, which has no row an episode
         return backend.load(batch if rows is None else batch[rows])

@@ -17,6 +17,7 @@ from radio_gym.arrays import BATCH, Array, Backend
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _ROUNDS = ((np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)), (np.uint64(27), np.uint64(0x94D049BB133111EB)))
+_WHOLE_NUMBERS = (int, np.integer)
 _READ_AHEAD = 6400
 """A small batch draws up to this many normals in one call, and hands them out over the next slots."""
 
@@ -81,6 +82,13 @@ def complex_normal(keys: np.ndarray, *shape: int, block: int = 0, precise: bool 
     return _box_muller(_bits(keys, block * size, size), precise).reshape(len(keys), *shape)
 
 
+def _size(shape: tuple[int, ...]) -> int:
+    size = math.prod(shape)
+    if not isinstance(size, _WHOLE_NUMBERS):
+        raise ValueError(f"rng takes a shape as whole numbers, not {shape}. Write 10 + 40 * rng.uniform(3, 4)")
+    return size
+
+
 class Random:
     """The ``rng`` that a task draws from: one stream for each episode, and new numbers on each call.
 
@@ -125,7 +133,7 @@ class Random:
 
     def complex_normal(self, *shape: int, precise: bool = True) -> Array:
         """CN(0, 1): Rayleigh fading of mean power 1. Not ``precise`` is complex64, and much faster."""
-        size, start = math.prod(shape), self._used
+        size, start = _size(shape), self._used
         self._used += size
         if start == 0 or size * len(self.keys) > _READ_AHEAD // 2:
             return self._shaped(_box_muller(_bits(self.keys, start, size), precise), shape)
@@ -143,7 +151,7 @@ class Random:
         return other
 
     def _next_bits(self, shape: tuple[int, ...]) -> np.ndarray:
-        size = math.prod(shape)
+        size = _size(shape)
         self._used += size
         return _bits(self.keys, self._used - size, size)
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from radio_gym.actions import Actions
 from radio_gym.arrays import BATCH, Array, Backend, flat, zeros_like
 from radio_gym.constraints import COST, FEASIBLE, Constraint
 from radio_gym.episodes import Draw, Episodes, Scene
+from radio_gym.first_trial import Shapes, first_trial
 from radio_gym.metrics import Metric, Outcome
 from radio_gym.settings import unknown_name
 from radio_gym.streams import Random
@@ -26,13 +27,6 @@ _SAME_PROBLEM = {"Config", "observe", "observation_bounds", "reward", "render", 
 """What a subclass may override and still pose the problem that a solver was written for."""
 
 ConfigT = TypeVar("ConfigT", bound=configs.Config)
-
-
-class _Shapes(NamedTuple):
-    observation: int
-    axes: dict[str, int]
-    """Of each entry of one episode's outcome."""
-    scene_numbers: int
 
 
 class Task(ABC, Generic[ConfigT]):
@@ -76,8 +70,9 @@ class Task(ABC, Generic[ConfigT]):
         if config is not None and arguments:
             raise TypeError("Give a config or arguments by keyword, not both")
         self.config: ConfigT = self.Config.parse(arguments) if config is None else config
-        self.constraints, self.reports = list(self.constraints), list(self.reports)
+        self._settle_lists()
         self.setup()
+        self._settle_lists()
         for name, kind in (("actions", Actions), ("objective", Metric)):
             if not isinstance(getattr(self, name, None), kind):
                 raise ValueError(f"{type(self).__name__} must set {name} = radio_gym.{kind.__name__}(...)")
@@ -278,6 +273,13 @@ class Task(ABC, Generic[ConfigT]):
         parts = ("objective", "constraints", "ignored_constraints", *stock.part_arguments)
         return overridden | {name for name in parts if getattr(self.config, name) not in (None, ())}
 
+    def _settle_lists(self) -> None:
+        for name, kind in (("constraints", Constraint), ("reports", Metric)):
+            items = getattr(self, name)
+            if not isinstance(items, list | tuple) or not all(isinstance(each, kind) for each in items):
+                raise ValueError(f"{type(self).__name__}.{name} must be a list of {kind.__name__} objects: {items!r}")
+            setattr(self, name, list(items))
+
     def _settle_agent_arguments(self) -> None:
         """Another action is part of the problem, so a reference may not swap it for the freest stock one."""
         stating = next(each for each in type(self).__mro__ if "reference_arguments" in vars(each))
@@ -322,35 +324,8 @@ class Task(ABC, Generic[ConfigT]):
         self._discrete = bool(self.actions.choices)
 
     @cached_property
-    def _shapes(self) -> _Shapes:
-        """Found by trying one slot, which also brings a task's plain mistakes to light when its env is made."""
-        count = 2
-        episodes = Episodes(self, Draw.of(self, streams.as_keys(range(count))), BATCH)
-        scene, observation = episodes.scene, episodes.observe()
-        if observation.ndim != 2 or len(observation) != count:
-            raise ValueError(
-                f"observe() must return shape ({count}, size) for {count} episodes, not {observation.shape}"
-            )
-        scene.errors = self.draw_errors(scene, Random(episodes.keys))
-        outcome = self.outcome(scene, self.actions.from_box(np.full((count, self.action_size), 0.5)))
-        for name in (*self._stated, *(constraint.key for constraint, _ in self._active)):
-            if name not in outcome:
-                raise ValueError(f"measure() does not return it: {unknown_name('quantity', name, outcome)}")
-            shape = np.shape(outcome[name])
-            if shape[:1] != (count,) or (name in self._stated and len(shape) > 1):
-                raise ValueError(
-                    f"{name!r} has shape {shape} for {count} episodes. A metric is one number an episode, and a "
-                    "constraint's quantity has a row an episode: reduce over the last axes, as in x.sum(-1)"
-                )
-        for constraint, _ in self._active:
-            limits, values = np.shape(constraint.threshold), np.shape(outcome[constraint.key])[1:]
-            if limits and limits != values[-1:]:
-                raise ValueError(
-                    f"The constraint {constraint.name!r} has {limits[0]} thresholds, and {constraint.key!r} has "
-                    f"{values[-1] if values else 1} value(s) on its last axis"
-                )
-        numbers = sum(value.size for value in vars(scene).values() if isinstance(value, np.ndarray)) // count
-        return _Shapes(observation.shape[1], {name: np.ndim(value) - 1 for name, value in outcome.items()}, numbers)
+    def _shapes(self) -> Shapes:
+        return first_trial(self, self._stated)
 
 
 class Baseline(Protocol):

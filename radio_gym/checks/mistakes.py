@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from radio_gym.episodes import Scene
+from radio_gym.task import Task
+
 _LIBRARIES = (str(Path(__file__).parent.parent), *map(sysconfig.get_path, ("stdlib", "purelib")))
 
 
@@ -24,8 +27,11 @@ def explained(mistake: str, remedy: str) -> Iterator[None]:
     except TaskError:
         raise
     except Exception as error:
-        frames = [
-            each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(_LIBRARIES)
-        ]
-        place = "".join(f"\n  in {each.name}(), line {each.lineno}: {each.line}" for each in frames[-1:])
-        raise TaskError(f"{mistake}:{place}\n  {type(error).__name__}: {str(error).rstrip('.')}", remedy) from error
+        stack = traceback.extract_tb(error.__traceback__)
+        users = [frame for frame in stack if not frame.filename.startswith(_LIBRARIES)]
+        place = "".join(f"\n  in {frame.name}(), line {frame.lineno}: {frame.line}" for frame in users[-1:])
+        # A misspelt name, or one of radio_gym's own errors, says all that there is to say.
+        misspelt = isinstance(error, NameError | KeyError) or isinstance(getattr(error, "obj", None), Scene | Task)
+        ours = stack[-1].filename.startswith(_LIBRARIES[0]) and (stack[-1].line or "").startswith("raise")
+        text = f"{mistake}:{place}\n  {type(error).__name__}: {str(error).rstrip('.')}"
+        raise TaskError(text, "" if misspelt or ours else remedy) from error

@@ -13,7 +13,8 @@ from radio_gym.task import Task
 
 FROM_THE_END = (
     "Arrays have a first axis of episodes in a batch, and none in a single episode. So count axes from the end: "
-    "x[..., 0], x.sum(-1), x[..., None] and x.mT, not x[0], x.sum(), x[:, None] or x.T"
+    "x[..., 0], x.sum(-1), x[..., None] and x.mT, not x[0], x.sum(), x[:, None] or x.T. In place of if, "
+    "use namespace(x).where"
 )
 _MANY_EPISODES, _MANY_SLOTS = 256, 1000
 _NUMBERS_AT_ONCE = 20_000_000
@@ -65,7 +66,11 @@ def check_state(task: Task[Any]) -> None:
                 "These may be called many times for one slot. Return the new value from measure(), and assign it "
                 f'in advance(): scene.{assigned[0]} = outcome["{assigned[0]}"]',
             )
-        episodes.step(action)
+        outcome = episodes.step(action)[1]
+        if task.advance(scene.replace(), outcome, episodes.policy_rng()) is not None:  # type: ignore[func-returns-value]
+            raise TaskError(
+                "advance() returns a value, which nothing reads", "Assign to the scene, as in scene.queue = x"
+            )
         if written := [name for name, value in held.items() if not alike(copies[name], value)]:
             raise TaskError(
                 f"scene.{written[0]} is changed in place",

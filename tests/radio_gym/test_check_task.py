@@ -70,6 +70,14 @@ MISTAKES = {
         r"single episode cannot be played:\n.*line \d+: with_rate.*\n  IndexError",
     ),
     "a batch that does not run": (with_rate(lambda rate, powers: math.log(rate)), "batch of episodes cannot be played"),
+    "a misspelt name": (variant(observe=lambda self, scene: scene.gain), r"line \d+.*\n.*no attribute 'gain'$"),
+    "a complex observation": (variant(observe=lambda self, scene: 1j * scene.gains), "real array, not complex"),
+    "a complex rate": (with_rate(lambda rate, _: 1j * rate), "'rate' is complex"),
+    "a rate for each channel": (with_rate(lambda _, powers: powers), "one number an episode"),
+    "no dict": (variant(measure=lambda self, scene, powers: powers.sum(-1)), "must return a dict"),
+    "bounds for a shape": (variant(draw=lambda self, rng: {"gains": rng.uniform(0.5, 2.0)}), "takes a shape"),
+    "a name that is taken": (variant(draw=lambda self, rng: {"errors": rng.uniform(3)}), "another name"),
+    "a returned state": (variant(Queue, advance=lambda self, scene, outcome, rng: outcome), "nothing reads"),
     "state in measure": (variant(Queue, measure=measure_and_move_on), r"assigns scene.queue.\n.*in advance\(\)"),
     "a change in place": (variant(Queue, advance=grow_in_place), "scene.queue is changed in place"),
     "one scene": (variant(draw=fixed_gains), "Every seed gives the same.*\n.*seen_channels"),
@@ -106,6 +114,15 @@ MISTAKES = {
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_sound_tasks_pass(task):
     assert check_task(task, {"horizon": 10}) is None
+
+
+def test_a_scene_may_hold_a_constant():
+    assert check_task(variant(prepare=lambda self, scene: setattr(scene, "weights", np.ones(2)))) is None
+
+
+def test_a_lone_constraint_must_be_in_a_list():
+    with pytest.raises(ValueError, match="must be a list of Constraint"):
+        check_task(variant(constraints=AtMost("power_w", 1.0)))
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)
