@@ -1,6 +1,8 @@
 """How often the ISCPT solvers succeed, and how good their answers are when replayed through the env.
 
-Usage: python benchmarks/solver_quality.py [perfect | robust | range | local]
+Usage: python benchmarks/solver_quality.py [perfect | robust | range | local | tightening | thresholds]
+
+Each part replaces its table in docs/results.md.
 """
 
 import timing  # isort: skip
@@ -11,10 +13,14 @@ from collections import Counter
 from functools import partial
 
 import gymnasium as gym
+import numpy as np
 import pandas as pd
 
 import gym_iscpt
 from gym_iscpt import solvers
+
+RATES = ("Rate", "Raw rate", "Feasible slots")
+publish = partial(timing.publish, page="results.md")
 
 
 def replay(solver, seeds, **arguments):
@@ -24,12 +30,17 @@ def replay(solver, seeds, **arguments):
         solution = solver(env.problem)
         action = env.encode(solution.beams)
         slots = pd.DataFrame([env.step(action)[4] for _ in range(env.config.horizon)])
-        rows.append({"status": solution.status, "claimed": solution.mean_rate, **slots.mean()})
+        earned = (slots["mean_rate"] * slots["feasible"]).mean()
+        rows.append({"status": solution.status, "claimed": solution.mean_rate, "earned": earned, **slots.mean()})
     return pd.DataFrame(rows)
 
 
 def statuses(table):
     return ", ".join(f"{count} {status}" for status, count in Counter(table["status"]).most_common())
+
+
+def rates(table):
+    return f"{table['earned'].mean():.2f}", f"{table['mean_rate'].mean():.2f}", f"{table['feasible'].mean():.1%}"
 
 
 def perfect():
@@ -44,13 +55,12 @@ def perfect():
         wrong |= feasible & (sdr["status"] == "infeasible")
         share = table["mean_rate"][feasible & solved].mean() / sdr["mean_rate"][feasible & solved].mean()
         figures = (
-            f"{table['mean_rate'][solved].mean():.2f}",
-            f"{feasible[solved].mean():.1%}",
+            *rates(table),
             f"{share:.1%}" if share > 0 else "",
         )
         rows.append((name, statuses(table), *figures, wrong.sum()))
-    header = ["Solver", "Status", "Rate", "Feasible", "Share of SDR's rate where feasible", "Contradictions"]
-    timing.print_table(header, rows)
+    header = ["Solver", "Status", *RATES, "Share of SDR's rate where feasible", "Contradictions"]
+    publish("perfect", header, rows)
     print(f"SDR's mean rate is {sdr['mean_rate'][solved].mean() / bound[solved].mean():.2%} of the mean bound.")
 
 
@@ -58,9 +68,9 @@ def robust():
     rows = []
     for name, is_robust in (("robust", True), ("nominal", False)):
         table = replay(partial(solvers.sdr, robust=is_robust), range(1000))
-        solved = table[table["status"] == "solved"]
-        rows.append((name, statuses(table), f"{solved['mean_rate'].mean():.2f}", f"{solved['feasible'].mean():.1%}"))
-    timing.print_table(["SDR", "Status", "Rate", "Feasible slots"], rows)
+        kept = table["feasible"][table["status"] == "solved"].mean()
+        rows.append((name, statuses(table), *rates(table), f"{kept:.1%}"))
+    publish("robust", ["SDR", "Status", *RATES, "Feasible slots where solved"], rows)
 
 
 def over_the_range():
@@ -76,7 +86,7 @@ def over_the_range():
                 tables.append(replay(solvers.sdr, range(100 * index, 100 * index + count), **arguments))
         table = pd.concat(tables)
         rows.append((devices, statuses(table), ((table["status"] == "solved") != (table["feasible"] == 1)).sum()))
-    timing.print_table(["Devices", "Status", "Contradictions"], rows)
+    publish("range", ["Devices", "Status", "Contradictions"], rows)
 
 
 def local():
@@ -86,9 +96,45 @@ def local():
     iterated = replay(partial(solvers.sdr, guess=False), range(20), **arguments)
     shares = found["claimed"] / iterated["claimed"]
     row = statuses(found), statuses(iterated), f"{shares.median():.2%}", f"{shares.min():.2%}"
-    timing.print_table(["`local_search`", "`sdr(guess=False)`", "Median share of its rate", "Least"], [row])
+    publish("local", ["`local_search`", "`sdr(guess=False)`", "Median share of its rate", "Least"], [row])
 
 
-PARTS = {"perfect": perfect, "robust": robust, "range": over_the_range, "local": local}
+def tightening():
+    """Each threshold from loose to out of reach, on the same draws. A slot that misses a constraint earns nothing."""
+    sweeps = {
+        "min_sinr_db": (0, 10, 15, 20, 25, 30, 40),
+        "min_harvest_w": (5e-8, 1e-7, 2e-7, 4e-7, 7e-7, 1e-6, 2e-6),
+        "max_angle_rmse_deg": (1, 0.5, 0.35, 0.25, 0.2, 0.15, 0.1),
+    }
+    rows = []
+    for (name, values), variance in itertools.product(sweeps.items(), (0, 0.01)):
+        play = partial(replay, solvers.sdr, range(40), csi_error_variance=variance, horizon=100 if variance else 1)
+        earned = np.array([play(**{name: value})["earned"] for value in values])
+        curve = ", ".join(f"{value:g}: {rate:.2f}" for value, rate in zip(values, earned.mean(1), strict=True))
+        rows.append((f"`{name}`", variance, curve, f"{np.diff(earned, axis=0).max():.4f}"))
+    publish("tightening", ["Threshold", "σ_e²", "Its value: the rate", "Largest rise in one draw"], rows)
+
+
+def thresholds():
+    """How many of 30 draws have a solution at the scaled thresholds, with the default CSI error."""
+    rows, powers = [], (0, 30)
+    for antennas, devices in [(2, 1), (4, 3), (8, 2), (8, 6), (8, 7), (16, 12), (64, 4), (128, 30), (256, 8)]:
+        counts = []
+        for power in powers:
+            sizes = {"max_power_dbm": power, "num_antennas": antennas, "num_devices": devices}
+            table = replay(solvers.local_search, range(30), horizon=1, **sizes, **gym_iscpt.scaled_thresholds(**sizes))
+            counts.append((table["status"] == "solved").sum())
+        rows.append((antennas, devices, *counts))
+    publish("thresholds", ["Antennas", "Devices", *(f"Solved at {power} dBm" for power in powers)], rows)
+
+
+PARTS = {
+    "perfect": perfect,
+    "robust": robust,
+    "range": over_the_range,
+    "local": local,
+    "tightening": tightening,
+    "thresholds": thresholds,
+}
 for part in sys.argv[1:] or PARTS:
     PARTS[part]()
