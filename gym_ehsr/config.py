@@ -37,6 +37,9 @@ class EHSRConfig(DataConfig, HarvesterConfig):
     )
     correlation: Share = Field(0.9, description="From slot to slot, with fading='slot'")
     channel_model: Any = Field(None, description="An object of a subclass of gym_ehsr.channel.RayleighChannel")
+    sent_power_dbm: Decibels | tuple[Decibels, Decibels, Decibels] | None = Field(
+        None, description="If channels holds received powers, the power that was sent: one, or one a link"
+    )
     action_mode: Literal["surplus", "direct", "free"] = Field("surplus", description="'surplus', 'direct' or 'free'")
     action_scale: Literal["linear", "log"] = Field("linear", description="Of the surplus action: 'linear' or 'log'")
     action_map: Any = Field(None, description="A gym_ehsr.actions.ActionMap, in place of action_mode's")
@@ -50,6 +53,8 @@ class EHSRConfig(DataConfig, HarvesterConfig):
             raise ValueError(f"fading={self.fading!r} is for the channel model, and channels replaces that")
         if self.channels is not None and self.channel_model is not None:
             raise ValueError("Give channels or channel_model, not both")
+        if self.channels is None and self.sent_power_dbm is not None:
+            raise ValueError("sent_power_dbm describes channels, and there are none. Did you mean primary_power_dbm?")
         return self
 
     @property

@@ -11,7 +11,7 @@ from gym_ehsr import observation, physics
 from gym_ehsr.actions import ActionMap, DirectAction, FreeAction, SurplusAction
 from gym_ehsr.channel import RayleighChannel
 from gym_ehsr.config import EHSRConfig
-from gym_ehsr.traces import Traces
+from gym_ehsr.traces import LAYOUT, Traces
 from radio_gym import Actions, Episodes, Metric, Random, Scene, Task
 from radio_gym.arrays import Array, copied, to_numpy
 from radio_gym.config import chosen_part
@@ -55,6 +55,7 @@ class EHSRTask(Task[EHSRConfig]):
     agent_arguments = ("action_mode", "action_scale", "observe_time", "report_delay", "report_loss")
     reference_arguments: Mapping[str, Any] = {"action_mode": "surplus", "action_scale": "log"}
     part_arguments = ("channel_model", "action_map")
+    channel_layout = LAYOUT
     env_class, vector_env_class = "gym_ehsr.env:EHSREnv", "gym_ehsr.env:EHSRVectorEnv"
 
     def setup(self) -> None:
@@ -63,7 +64,10 @@ class EHSRTask(Task[EHSRConfig]):
         self.harvest = config.harvest
         self.device = physics.Device(config.slot_s, config.max_power_w, config.battery_capacity_j)
         self.initial_battery_j = config.initial_charge * config.battery_capacity_j
-        model = RayleighChannel() if config.channels is None else Traces(config)
+        model: Any = RayleighChannel()
+        if config.channels is not None:
+            model = Traces(config)
+            self.readings["channels"] = model.reading
         self.channel_model = chosen_part(config, "channel_model", RayleighChannel, model)
         modes = {"surplus": SurplusAction(config.action_scale == "log"), "direct": DirectAction(), "free": FreeAction()}
         self.action_map: ActionMap = chosen_part(config, "action_map", ActionMap, modes[config.action_mode])

@@ -3,9 +3,10 @@
 from gym_iscpt.baselines import register_solvers
 from gym_iscpt.config import scaled_thresholds
 from gym_iscpt.task import ISCPTTask
+from gym_iscpt.thresholds import thresholds_from_data
 from radio_gym import register
 
-__all__ = ["ISCPTTask", "scaled_thresholds"]
+__all__ = ["ISCPTTask", "scaled_thresholds", "thresholds_from_data"]
 
 register("ISCPT-v0", ISCPTTask)
 register("ISCPTDigital-v0", ISCPTTask, action_mode="digital")

@@ -12,7 +12,7 @@ from gym_iscpt import physics
 from gym_iscpt.actions import ACTION_MODES, ActionMap
 from gym_iscpt.channel import RicianChannel
 from gym_iscpt.config import ISCPTConfig, scaled_thresholds
-from gym_iscpt.measured import MeasuredChannel
+from gym_iscpt.measured import LAYOUT, MeasuredChannel
 from gym_iscpt.observation import CompactObservation, FullObservation
 from radio_gym import Actions, Episodes, Metric, Random, Scene, Task, streams
 from radio_gym.arrays import Array, least, to_numpy
@@ -61,6 +61,7 @@ class ISCPTTask(Task[ISCPTConfig]):
     agent_arguments = ("action_mode", "sinr_penalty", "harvest_penalty", "sensing_penalty")
     reference_arguments: Mapping[str, Any] = {"action_mode": "digital"}
     part_arguments = ("channel_model", "antenna_array", "action_map")
+    channel_layout = LAYOUT
     env_class, vector_env_class = "gym_iscpt.env:ISCPTEnv", "gym_iscpt.env:ISCPTVectorEnv"
 
     def setup(self) -> None:
@@ -69,6 +70,8 @@ class ISCPTTask(Task[ISCPTConfig]):
         if self.config.channels is not None:
             model = MeasuredChannel(self.config)
             self.config = self.config.model_copy(update=model.sizes)
+            self.readings["channels"] = model.data.channels.reading
+            self.reach_advice = "gym_iscpt.thresholds_from_data scales the thresholds to the data"
         config = self.config
         self.system = physics.System.of(config)
         self.channel_model: RicianChannel = chosen_part(config, "channel_model", RicianChannel, model)

@@ -1,4 +1,4 @@
-"""``radio-gym train | evaluate | sweep | report | reproduce``. Each command imports only what it needs."""
+"""``radio-gym train | evaluate | sweep | report | reproduce | inspect``. Each command imports only what it needs."""
 
 import json
 import sys
@@ -161,6 +161,20 @@ def reproduce(
     out = out or Path("output", study)
     outcome = reproduction.reproduce(study, out, budget, figure or (), seeds, workers, scheduler, progress_bar=True)
     _conclude(outcome, f"Each figure has a report.md under {out / budget}")
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(help="Channels, a trace or a harvester's curve.")],
+    variable: Annotated[str | None, typer.Option(help="Which array of the file.")] = None,
+    axes: Annotated[str | None, typer.Option(help="Its axes, as channel_axes takes them.")] = None,
+    env: Env = None,
+    out: Annotated[Path | None, typer.Option(help="The plot. The default is the file's name with .png, here.")] = None,
+) -> None:
+    """Say what a data file holds, plot it, and print the arguments that read it."""
+    from radio_bench.inspection.file import inspect_file
+
+    print(inspect_file(file, out or Path(f"{file.name}.png"), variable, axes, env))
 
 
 @app.command()

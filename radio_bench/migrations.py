@@ -1,16 +1,23 @@
 """Stored data of format 1, as format 2 holds it."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
+from radio_bench.fingerprint import names_a_file
 from radio_bench.problem import class_defaults
 from radio_bench.record import AgentRecord, ProblemRecord
 from radio_bench.scoring.columns import column_metrics
+from radio_gym.data import Layout
+from radio_gym.data.array_file import ARRAY_SUFFIXES, open_arrays
+from radio_gym.data.curve_file import ALL_AS_ONE, curves_in, nearest_band
+from radio_gym.data.headings import names_a_power, received_unit_w
+from radio_gym.phy.units import to_dbm
 from radio_gym.references import baselines_for
-from radio_gym.registry import installed_suites, make_config, make_task
+from radio_gym.registry import installed_suites, make_config, make_task, task_class_of
 
 _DATA_ARGUMENTS = ("channels", "harvester")
 """Format 1 kept only the name of a file, an array or a function that was given for these."""
@@ -92,3 +99,53 @@ def sweep_2(old: Mapping[str, Any], results: Mapping[str, Mapping[str, Any]]) ->
         "points": points,
         "cells": [cell | {"point": cell["id"]} for cell in old["cells"]],
     }
+
+
+def reading_arguments_2(env_id: str, env_kwargs: Mapping[str, Any], files: Collection[str]) -> dict[str, Any]:
+    """The arguments that say what format 1 guessed about the ``files``, where today's readers need to be told."""
+    found = [name for name in _DATA_ARGUMENTS if name in files and names_a_file(env_kwargs[name])]
+    if not found:
+        return {}
+    config, guesses = make_config(env_id, **env_kwargs), dict[str, Any]()
+    if "harvester" in found:
+        curves = nearest_band(curves_in(config.harvester), config.carrier_hz)
+        guesses |= {"carrier_hz": curves[0].frequency_hz or config.carrier_hz, "harvester_curve": ALL_AS_ONE}
+    if "channels" in found and (task_class := task_class_of(env_id)) and task_class.channel_layout:
+        guesses |= _channel_guesses(config, task_class.channel_layout)
+
+    def readings(arguments: Mapping[str, Any]) -> Any:
+        with contextlib.suppress(ValueError, OSError):
+            return make_task(env_id, **{**env_kwargs, **arguments}).readings
+        return None
+
+    # With no needless argument, the run still pairs with today's results on the same file.
+    for name in list(guesses):
+        others = {key: value for key, value in guesses.items() if key != name}
+        if (without := readings(others)) and (name == "harvester_curve" or without == readings(guesses)):
+            guesses = others
+    return guesses
+
+
+def _channel_guesses(config: Any, layout: Layout) -> dict[str, Any]:
+    """Format 1 saw only top-level arrays, reversed any HDF5 file, kept the usual order, and took powers for gains."""
+    path, guesses = config.channels, dict[str, Any]()
+    if layout.read_text and path.suffix.lower() not in ARRAY_SUFFIXES:
+        labels = list(layout.read_text(path).headings)
+    else:
+        with open_arrays(path) as contents:
+            tables = [each for each in contents.arrays.values() if each.long_axes >= 2]
+            tables.sort(key=lambda each: ("." in each.name or "{" in each.name, each.dtype == np.uint8))  # logicals
+            variable = contents.choose(config.channel_variable or (tables[0].name if tables else None) or None)
+        usual = next((axes for axes in layout.axes if len(axes) == len(variable.shape)), ())
+        axes = config.channel_axes.split(",") if config.channel_axes else usual
+        guesses = {
+            "channel_variable": variable.name or None,
+            "channel_axes": ",".join(axes[:: -1 if variable.plain_hdf5 else 1]),
+        }
+        labels = [variable.name]
+    if layout.is_complex:
+        return guesses
+    if any(map(names_a_power, labels)):
+        sent = [round(to_dbm(received_unit_w(label, config.channel_scale == "db")), 6) for label in labels]
+        guesses["sent_power_dbm"] = sent if len(set(sent)) > 1 else sent[0]
+    return guesses | ({"channel_scale": 1} if config.channel_scale is None else {})

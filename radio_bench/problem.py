@@ -106,6 +106,7 @@ class Problem:
             code=users_code(type(self.task), with_files=True),
             reference=reference.name if reference else "",
             reference_code=users_code(reference.play, with_files=True) if reference else "",
+            readings=self.task.readings,
         )
 
     def _plain_record(self) -> ProblemRecord:

@@ -75,6 +75,8 @@ class ProblemRecord:
     """The solver behind the score, with its version. Empty where the score is the return."""
     reference_code: str = ""
     """The fingerprint of the user's own solver."""
+    readings: dict[str, Any] = field(default_factory=dict)
+    """How each data file was read, by argument. Another reading of the same file is another problem."""
 
     @classmethod
     def of(
@@ -94,16 +96,19 @@ class ProblemRecord:
     def _contents(self, without: Collection[str] = ()) -> dict[str, Any]:
         return {name: content(self.arguments[name]) for name in self.changed if name not in without}
 
+    def _digest(self, *parts: Any) -> str:
+        return digest([self.env_id, self.code, *parts, *[self.readings] * bool(self.readings)])
+
     @property
     def model(self) -> str:
         """The same for every split and reference: what a learner is trained on."""
-        return digest([self.env_id, self.code, self._contents()])
+        return self._digest(self._contents())
 
     @property
     def draws(self) -> str:
         """The same where episode ``i`` has the same channels and the same reference, so that scores can be paired."""
         reference = self.reference, self.reference_code
-        return digest([self.env_id, self.code, self._contents(self.agent_arguments), self.split, reference])
+        return self._digest(self._contents(self.agent_arguments), self.split, reference)
 
     @property
     def key(self) -> str:

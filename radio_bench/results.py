@@ -69,6 +69,11 @@ class Result:
         return self.problem.reference
 
     @property
+    def readings(self) -> dict[str, Any]:
+        """How each data file was read, by argument: its variable, axes, band and units."""
+        return self.problem.readings
+
+    @property
     def objective(self) -> str:
         """The column that holds the objective, such as ``mean_rate``."""
         return next(iter(self.metrics))

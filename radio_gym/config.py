@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from radio_gym.constraints import Constraint
-from radio_gym.data.curve_file import read_curve
+from radio_gym.data.curve import Curve
+from radio_gym.data.curve_file import choose_curve
 from radio_gym.metrics import Metric
 from radio_gym.phy.harvesters import Harvester, Linear, Logistic, Saturating
 from radio_gym.settings import Settings
@@ -72,6 +73,11 @@ class Config(Settings):
         """Whether the splits share their channels, so that a test score says nothing about new ones."""
         return False
 
+    @property
+    def readings(self) -> dict[str, Any]:
+        """How each file that the config itself reads was read, by argument. See ``Task.readings``."""
+        return {}
+
 
 def chosen_part(config: Config, name: str, kind: type, default: Any) -> Any:
     """The object that the argument ``name`` passes in, which must be of this ``kind``, or else ``default``."""
@@ -90,7 +96,8 @@ class HarvesterConfig(Config):
     saturation_w: Positive = Field(2e-4, description="P_th: the most that is harvested")
     logistic_steepness_per_w: Positive | None = Field(None, description="a of the logistic curve; 4η/P_th if None")
     logistic_midpoint_w: Positive | None = Field(None, description="b of the logistic curve; 0.45·P_th/η if None")
-    carrier_hz: Positive = Field(914e6, description="Picks the curve from a file that has several")
+    carrier_hz: Positive = Field(914e6, description="Picks the curve from a file that states frequencies")
+    harvester_curve: str | None = Field(None, description="Which of that frequency's curves, as in 'load_ohm=1000'")
 
     @field_validator("harvester")
     @classmethod
@@ -115,15 +122,24 @@ class HarvesterConfig(Config):
                 steepness = self.logistic_steepness_per_w or 4 / knee_w
                 return Logistic(self.saturation_w, steepness, self.logistic_midpoint_w or 0.45 * knee_w)
             case Path():
-                return read_curve(self.harvester, self.carrier_hz)
+                return self._curve.harvester
         return self.harvester
+
+    @property
+    def readings(self) -> dict[str, Any]:
+        """Which curve of the file is used, and in which units."""
+        return super().readings | ({"harvester": self._curve.reading} if isinstance(self.harvester, Path) else {})
+
+    @cached_property
+    def _curve(self) -> Curve:
+        return choose_curve(self.harvester, self.carrier_hz, self.harvester_curve)
 
 
 class DataConfig(Config):
-    """The arguments that name channel data, for ``radio_gym.data.dataset.Dataset``."""
+    """The arguments that name channel data, for ``radio_gym.data.Dataset``."""
 
     channels: Any = Field(None, description="A file or an array of channels, in place of the channel model")
-    channel_variable: str | None = Field(None, description="Which array of that file")
+    channel_variable: str | None = Field(None, description="Which array of that file, as in 'campaign.H'")
     channel_axes: str | None = Field(None, description="The order of its axes, as in 'antennas,users'")
     channel_scale: Positive | Literal["path_loss", "db"] | None = Field(None, description="How to scale its values")
     drop_bad_rows: bool = Field(False, description="Skip its rows of zeros, NaN or infinity")

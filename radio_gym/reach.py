@@ -16,6 +16,7 @@ def out_of_reach(task: Task[Any], solves_any: Callable[[Task[Any], str], bool]) 
     """
     alone = task.each_constraint_alone()
     hopeless = [name for name, easier in alone.items() if len(alone) == 1 or not solves_any(easier, name)]
+    advice = f" ({task.reach_advice})" * bool(task.reach_advice)
     if hopeless:
-        return f"{' and '.join(hopeless)} {'is' if len(hopeless) == 1 else 'are'} out of reach"
-    return f"{' and '.join(alone) or 'the constraints'} are out of reach together"
+        return f"{' and '.join(hopeless)} {'is' if len(hopeless) == 1 else 'are'} out of reach{advice}"
+    return f"{' and '.join(alone) or 'the constraints'} are out of reach together{advice}"

@@ -47,6 +47,6 @@ class Settings(pydantic.BaseModel):
         for name, value in values.items() if isinstance(values, dict) else ():
             if name not in cls.model_fields:
                 raise ValueError(unknown_name("argument", name, cls.model_fields))
-            if isinstance(value, bool) and cls.model_fields[name].annotation in (int, float):
+            if isinstance(value, bool) and cls.model_fields[name].annotation in (int, float, int | None, float | None):
                 raise ValueError(f"{name}={value}: expected a number")
         return values

@@ -14,6 +14,7 @@ from radio_gym import streams
 from radio_gym.actions import Actions
 from radio_gym.arrays import BATCH, Array, Backend, flat, zeros_like
 from radio_gym.constraints import COST, FEASIBLE, Constraint
+from radio_gym.data.axes import Layout
 from radio_gym.episodes import Draw, Episodes, Scene
 from radio_gym.first_trial import Shapes, first_trial
 from radio_gym.metrics import Metric, Outcome
@@ -23,7 +24,7 @@ from radio_gym.streams import Random
 MAX_BATCH_NUMBERS = 500_000_000
 _WORKING_COPIES = 10
 """A slot's arithmetic takes about this many times the memory of its scene."""
-_SAME_PROBLEM = {"Config", "observe", "observation_bounds", "reward", "render", "reports", "env_class"}
+_SAME_PROBLEM = {"Config", "observe", "observation_bounds", "reward", "render", "reports", "env_class", "reach_advice"}
 """What a subclass may override and still pose the problem that a solver was written for."""
 
 ConfigT = TypeVar("ConfigT", bound=configs.Config)
@@ -60,17 +61,24 @@ class Task(ABC, Generic[ConfigT]):
     """The values of those arguments that give the freest action."""
     part_arguments: ClassVar[tuple[str, ...]] = ()
     """The arguments that take an object in place of a part of the model, and are None otherwise."""
+    channel_layout: ClassVar[Layout | None] = None
+    """The shapes that its argument ``channels`` takes, for ``radio-gym inspect``."""
+    reach_advice: str = ""
+    """What the user can do if the constraints are out of reach."""
     env_class: ClassVar[str] = "radio_gym.env:RadioEnv"
     vector_env_class: ClassVar[str] = "radio_gym.vector:RadioVectorEnv"
 
     metrics: Mapping[str, Metric]
     """Every key of ``info``. It follows from the objective, the reports and the constraints."""
+    readings: dict[str, Any]
+    """How each data file was read, by argument. :meth:`setup` adds to it, and results and run folders record it."""
 
     def __init__(self, config: ConfigT | None = None, **arguments: Any) -> None:
         if config is not None and arguments:
             raise TypeError("Give a config or arguments by keyword, not both")
         self.config: ConfigT = self.Config.parse(arguments) if config is None else config
         self._settle_lists()
+        self.readings = self.config.readings
         self.setup()
         self._settle_lists()
         for name, kind in (("actions", Actions), ("objective", Metric)):

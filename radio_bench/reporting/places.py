@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -82,11 +82,14 @@ def by_env(places: Iterable[Place]) -> dict[str, list[Place]]:
 
 
 def _revisions(entries: Sequence[Entry]) -> list[int]:
-    """A record misses an edit to a shipped model, and format 1 named data by its path. The reference shows both."""
+    """A record misses an edit to a shipped model, and format 1 named data by its path. The reference shows both.
+
+    It also names the difference between two readings of one file.
+    """
     seen: dict[str, list[np.ndarray]] = {}
     revisions = []
     for result in (entry.result for entry in entries):
-        known, values = seen.setdefault(result.problem.draws, []), result.reference_values
+        known, values = seen.setdefault(replace(result.problem, readings={}).draws, []), result.reference_values
         revision = next((number for number, other in enumerate(known) if _agree(values, other)), len(known))
         known += [values] * (revision == len(known))
         revisions.append(revision)

@@ -12,7 +12,7 @@ from pydantic import Field, field_validator
 
 from radio_bench import names
 from radio_bench.fingerprint import names_a_file, users_code
-from radio_bench.problem import Problem, registered_id
+from radio_bench.problem import Problem
 from radio_bench.record import ProblemRecord
 from radio_bench.scoring.agents import baseline_names, baseline_record
 from radio_bench.scoring.evaluation import MAX_EPISODES
@@ -20,7 +20,6 @@ from radio_bench.storage import digest
 from radio_bench.training.config import RunConfig
 from radio_bench.training.learners import is_plain, load_learner
 from radio_bench.training.presets import learner_names, merged, run_config, trains
-from radio_gym.registry import task_class_of
 from radio_gym.settings import Settings, unknown_name
 
 MAX_CELLS = 100_000
@@ -145,9 +144,10 @@ def cells_of(study: Study, home: Path) -> list[Cell]:
 def _point_kwargs(study: Study, env: str, kwargs: dict[str, Any]) -> dict[str, Any]:
     if not study.scale_thresholds:
         return kwargs
-    if (task_class := task_class_of(registered_id(env))) is None:
+    if (task := Problem(env, kwargs, "test").task) is None:
         raise ValueError(f"{env} is not a task, so it has no thresholds to scale")
-    return task_class.scaled_thresholds(kwargs) | kwargs
+    # The task knows the sizes of its data, which the arguments may not state.
+    return task.scaled_thresholds(dict(task.config)) | kwargs
 
 
 def _cells(

@@ -14,6 +14,7 @@ from radio_bench.problem import Problem, registered_id
 from radio_bench.record import content
 from radio_bench.storage import digest
 from radio_bench.training import learners
+from radio_bench.training.arguments import checked_keywords
 from radio_gym.data.files import file_hash
 from radio_gym.registry import task_class_of
 from radio_gym.settings import Settings, unknown_name
@@ -84,12 +85,12 @@ class RunConfig(Settings):
         config = self.model_copy(update=data)
         for split in ("validation", "train"):
             config.problem(split)
-        return config.with_defaults()
+        return config.with_defaults(check_types=True)
 
-    def with_defaults(self) -> Self:
+    def with_defaults(self, check_types: bool = False) -> Self:
         """With the learner's defaults written down, so that a run means the same after a default has changed."""
         learner, arguments = learners.load_learner(self.algorithm), dict(self.arguments)
-        defaults = _checked_keywords(learner, arguments, f"argument of {self.algorithm}")
+        defaults = checked_keywords(learner, arguments, f"argument of {self.algorithm}", check_types)
         if learners.is_plain(learner):
             if given := [name for name, default in _SB3_ONLY.items() if getattr(self, name) != default]:
                 raise ValueError(f"{self.algorithm} runs its own loop, so it takes no {', '.join(given)}")
@@ -97,7 +98,7 @@ class RunConfig(Settings):
             if "policy" not in arguments:
                 arguments["policy"] = _default_policy(learner, self.problem("train").make_env().observation_space)
             policy = _policy_class(learner, arguments["policy"])
-            _checked_keywords(policy, arguments.get("policy_kwargs") or {}, "policy argument")
+            checked_keywords(policy, arguments.get("policy_kwargs") or {}, "policy argument", check_types)
             defaults |= getattr(policy, "training_defaults", {})
         plain = {name: value for name, value in defaults.items() if isinstance(value, int | float | str)}
         return self.model_copy(update={"arguments": plain | arguments})
@@ -124,16 +125,6 @@ class RunConfig(Settings):
         if for_training and problem.task is None:
             env.seed(problem.seeds(1)[0] + self.seed * self.num_envs)  # SB3's own choice would meet test episodes
         return model
-
-
-def _checked_keywords(call: Any, given: Mapping[str, Any], what: str) -> dict[str, Any]:
-    """The defaults of a call, once it is known to take what is given."""
-    known, takes_others = learners.keywords(call)
-    known = {name: default for name, default in known.items() if not learners.is_set_by_the_run(name)}
-    for name in given.keys() - known.keys():
-        if not takes_others or learners.is_set_by_the_run(name):
-            raise ValueError(unknown_name(what, name, known))
-    return known
 
 
 def _default_policy(algorithm: Any, observations: gym.Space[Any]) -> str:

@@ -63,19 +63,19 @@ def load_learner(name: str) -> Any:
     return found
 
 
-def keywords(thing: Any) -> tuple[dict[str, Any], bool]:
-    """Each keyword of a call with its default, following ``**kwargs`` up a class's bases; and whether others pass."""
-    found: dict[str, Any] = {}
+def parameters(thing: Any) -> tuple[dict[str, inspect.Parameter], bool]:
+    """Each keyword of a call, following ``**kwargs`` up a class's bases; and whether others pass."""
+    found: dict[str, inspect.Parameter] = {}
     calls = (
         [vars(base)["__init__"] for base in thing.__mro__[:-1] if "__init__" in vars(base)]
         if isinstance(thing, type)
         else [thing]
     )
     for call in calls:
-        parameters = inspect.signature(call).parameters.values()
-        named = [each for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
-        found |= {each.name: each.default for each in named if each.name not in found}
-        if all(each.kind is not each.VAR_KEYWORD for each in parameters):
+        taken = inspect.signature(call).parameters.values()
+        named = [each for each in taken if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+        found |= {each.name: each for each in named if each.name not in found}
+        if all(each.kind is not each.VAR_KEYWORD for each in taken):
             return found, False
     return found, True
 
@@ -96,7 +96,7 @@ def flat_settings(values: Mapping[str, Any], learner: Any) -> dict[str, Any]:
 
 def settings_of_model(model: Any) -> dict[str, Any]:
     """What an SB3 model shows of the arguments that it was built with, and of its budget."""
-    given = [name for name in keywords(type(model))[0] if not is_set_by_the_run(name) and hasattr(model, name)]
+    given = [name for name in parameters(type(model))[0] if not is_set_by_the_run(name) and hasattr(model, name)]
     values = {name: getattr(model, name) for name in given} | {"policy": type(model.policy).__name__}
     if values.get("action_noise") is not None:
         values["action_noise"] = repr(values["action_noise"])  # without the state that it has reached

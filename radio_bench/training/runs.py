@@ -4,7 +4,7 @@ import math
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +13,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from radio_bench import names
+from radio_bench.fingerprint import names_a_file
 from radio_bench.installation import versions
+from radio_bench.migrations import reading_arguments_2
 from radio_bench.problem import Problem
 from radio_bench.record import AgentRecord, ProblemRecord, described
 from radio_bench.results import Result
@@ -23,6 +25,7 @@ from radio_bench.storage import read_json, replacing, stored_format, write_json
 from radio_bench.training.config import RunConfig
 from radio_bench.training.learners import installed_learners
 from radio_bench.training.weights import Weights, agent_with
+from radio_gym.data.files import file_hash
 from radio_gym.registry import installed_suites
 
 if TYPE_CHECKING:
@@ -56,12 +59,16 @@ class Run:
     """``config.key()`` when the run began. Format 1 has none."""
     model: str | None = None
     """The same for the problem that its curve is on."""
+    readings: dict[str, Any] = field(default_factory=dict)
+    """How each data file of ``env_kwargs`` was read. Format 1 did not say."""
 
     @classmethod
     def create(cls, folder: Path, config: RunConfig) -> Self:
         """Begin a run in an existing folder."""
-        model = config.problem("validation").record.model
-        return cls(folder, config, versions(), config.data_hashes(), config.key(), model).written()
+        record = config.problem("validation").record
+        return cls(
+            folder, config, versions(), config.data_hashes(), config.key(), record.model, record.readings
+        ).written()
 
     def written(self) -> Self:
         """Write ``run.json``."""
@@ -69,7 +76,14 @@ class Run:
         contents = {"config": self.config.model_dump(mode="json"), "versions": self.versions, "data": self.data}
         write_json(
             self.folder / "run.json",
-            {"format": RUN_FORMAT, **contents, "nearby": nearby, "key": self.key, "model": self.model},
+            {
+                "format": RUN_FORMAT,
+                **contents,
+                "readings": self.readings,
+                "nearby": nearby,
+                "key": self.key,
+                "model": self.model,
+            },
         )
         return self
 
@@ -89,8 +103,8 @@ class Run:
         config = config.with_files_at(
             {old: str(new) for old, new in moved.items() if new.is_file() and not Path(old).exists()}
         )
-        stored = [contents.get(name, {}) for name in ("versions", "data")]
-        return cls(Path(folder), config, stored[0], stored[1], contents.get("key"), contents.get("model"))
+        stored = [contents.get(name, {}) for name in ("versions", "data", "readings")]
+        return cls(Path(folder), config, stored[0], stored[1], contents.get("key"), contents.get("model"), stored[2])
 
     @property
     def finished(self) -> bool:
@@ -129,7 +143,14 @@ class Run:
             needed += [config.env] * bool(module)
             name = config.env
         names.require_trust(needed, self.folder)
+        if self.key is None:  # format 1, whose guesses about a file must now be arguments
+            same = {place: value for place, value in changes.items() if self._is_its_file(place, value)}
+            files = [place for place in self.data if place in kept or place in same]
+            kept |= reading_arguments_2(name, config.env_kwargs | same, files)
         return config.model_copy(update={"env": env_id or name, "env_kwargs": kept | changes})
+
+    def _is_its_file(self, place: str, value: Any) -> bool:
+        return names_a_file(value) and file_hash(Path(value).expanduser()) == self.data.get(place)
 
     def load(self, weights: str = "best", **env_kwargs: Any) -> Any:
         """The model with its ``"best"`` weights on validation, or its ``"final"`` ones.

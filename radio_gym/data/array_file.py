@@ -1,86 +1,82 @@
-"""Reads one numeric array from a .npy, .npz or .mat file. Nothing is unpickled."""
+"""Opens a .npy, .npz, .mat or HDF5 file of numbers. Nothing is unpickled."""
 
+import contextlib
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
-_MATLAB_NUMBERS = (
-    "double",
-    "single",
-    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
-)
+from radio_gym.data.variables import MAX_ARRAYS, Contents, RefusedError, Variable, check_size
+
+ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5")
+MAX_MAPPED_BYTES = 200_000_000_000
+"""Opening a .npy file streams through it once, which takes minutes at this size."""
 
 
-class _NoChoiceError(ValueError):
-    """The file is sound, but it is not clear which variable is meant."""
+def _mapped(path: Path) -> Variable:
+    if path.stat().st_size > MAX_MAPPED_BYTES:
+        raise RefusedError(f"{path} is past the limit of {MAX_MAPPED_BYTES:,} bytes")
+    read = partial(np.lib.format.open_memmap, path, mode="r")
+    array = read()
+    if not array.size:
+        raise RefusedError(f"{path} holds an empty array, of shape {array.shape}")
+    return Variable("", array.shape, array.dtype, read)
 
 
-def _choose(path: Path, shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:
-    if variable is not None and variable in shapes:
-        return variable
-    tables = [name for name, shape in shapes.items() if sum(size > 1 for size in shape) >= 2]
-    if variable is None and len(tables) == 1:
-        return tables[0]
-    choices = ", ".join(f"{name!r} {shape}" for name, shape in shapes.items()) or "no numeric array"
-    raise _NoChoiceError(f"channel_variable={variable!r}: name a variable of {path}, which holds {choices}")
+def _zipped(archive: zipfile.ZipFile) -> Iterator[Variable]:
+    def read(member: str) -> np.ndarray:
+        with archive.open(member) as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
+
+    check_size(archive.filename, len(archive.namelist()), MAX_ARRAYS, "arrays")
+    for member in archive.namelist():
+        with archive.open(member) as file:
+            short = np.lib.format.read_magic(file) == (1, 0)
+            header = np.lib.format.read_array_header_1_0 if short else np.lib.format.read_array_header_2_0
+            shape, _, dtype = header(file)
+        if dtype.kind in "fciu":
+            yield Variable(member.removesuffix(".npy"), shape, dtype, partial(read, member))
 
 
-def _read_npz(path: Path, variable: str | None) -> np.ndarray:
-    with zipfile.ZipFile(path) as archive:
-        shapes = {}
-        for member in archive.namelist():
-            with archive.open(member) as file:
-                short = np.lib.format.read_magic(file) == (1, 0)
-                read = np.lib.format.read_array_header_1_0 if short else np.lib.format.read_array_header_2_0
-                shape, _, dtype = read(file)
-            if dtype.kind in "fciu":
-                shapes[member.removesuffix(".npy")] = shape
-    with np.load(path, allow_pickle=False) as arrays:
-        return arrays[_choose(path, shapes, variable)]
-
-
-def _read_mat(path: Path, variable: str | None) -> np.ndarray:
-    import h5py
-    import scipy.io
-
-    if not h5py.is_hdf5(path):
-        try:
-            shapes = {name: shape for name, shape, kind in scipy.io.whosmat(path) if kind in _MATLAB_NUMBERS}
-        except (scipy.io.matlab.MatReadError, IndexError) as error:
-            raise ValueError(error) from None
-        name = _choose(path, shapes, variable)
-        return scipy.io.loadmat(path, variable_names=[name])[name]
-    with h5py.File(path) as file:  # version 7.3: axes are reversed, and complex numbers are records
-        arrays = {name: each for name, each in file.items() if isinstance(each, h5py.Dataset)}
-        kinds = {
-            name: np.asarray(each.attrs.get("MATLAB_class", "double")).astype(str) for name, each in arrays.items()
-        }
-        shapes = {name: each.shape[::-1] for name, each in arrays.items() if kinds[name] in _MATLAB_NUMBERS}
-        values = arrays[_choose(path, shapes, variable)][()]
-    return (values["real"] + 1j * values["imag"] if values.dtype.names else values).T
-
-
-def read_array(path: str | Path, variable: str | None = None) -> np.ndarray:
-    """One numeric array of a .npy, .npz or .mat file, with its axes as NumPy or MATLAB showed them.
-
-    A .npy file is mapped, not read, so that any number of envs and processes share one copy.
-
-    :param variable: its name. It may be left out if the file has only one array with two or more long axes.
-    """
+@contextlib.contextmanager
+def open_arrays(path: str | Path) -> Iterator[Contents]:
+    """What the file holds. Its variables can be loaded inside the ``with`` block."""
     path = Path(path)
     if (suffix := path.suffix.lower()) not in ARRAY_SUFFIXES:
         raise ValueError(f"{path}: expected a file that ends in {', '.join(ARRAY_SUFFIXES)}")
-    if suffix == ".npy" and variable is not None:
-        raise ValueError(f"channel_variable={variable!r}: a .npy file holds one array, with no name")
     try:
         if suffix == ".npy":
-            return np.lib.format.open_memmap(path, mode="r")
-        return _read_npz(path, variable) if suffix == ".npz" else _read_mat(path, variable)
-    except _NoChoiceError as error:
+            yield Contents(path, [_mapped(path)])
+        elif suffix == ".npz":
+            with zipfile.ZipFile(path) as archive:
+                yield Contents(path, _zipped(archive))
+        else:
+            import h5py
+
+            from radio_gym.data import matlab_file  # SciPy is slow to load
+
+            if suffix == ".mat" and not h5py.is_hdf5(path):
+                yield Contents(path, matlab_file.classic_arrays(path))
+            else:
+                with h5py.File(path) as file:
+                    yield Contents(path, matlab_file.Hdf5Walk(file))
+    except RefusedError as error:
         raise ValueError(str(error)) from None
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, OSError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"{path} is not a readable {suffix} file of numbers: {error}") from None
+
+
+def read_array(path: str | Path, variable: str | None = None) -> np.ndarray:
+    """One numeric array of a .npy, .npz, .mat or HDF5 file, with its axes as NumPy or MATLAB showed them.
+
+    A .npy file is mapped, not read, so that any number of envs and processes share one copy.
+
+    :param variable: its name, such as ``"H"``, ``"campaign.H"`` or ``"sets{2}"``. A letter for an index stacks the
+        cells along a new first axis, as in ``"user{j}.H"``, and ``"a+1j*b"`` joins real and imaginary parts. The name
+        may be left out if the file has only one array with two or more long axes.
+    """
+    with open_arrays(path) as contents:
+        return contents.choose(variable).load()

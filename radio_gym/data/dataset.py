@@ -1,137 +1,167 @@
 """A user's channel data: opened once, checked row by row, and split."""
 
-import itertools
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from radio_gym import streams
-from radio_gym.config import DataConfig
-from radio_gym.data.array_file import ARRAY_SUFFIXES, read_array
+from radio_gym.data.array_file import ARRAY_SUFFIXES, open_arrays
+from radio_gym.data.axes import Layout, Order, settle_order
 from radio_gym.data.files import file_version
+from radio_gym.data.survey import Survey, survey
+from radio_gym.data.variables import Variable
 
-_SCAN_BYTES = 8_000_000
-_HELD_OUT = 5
+if TYPE_CHECKING:
+    from radio_gym.config import DataConfig
+
+HELD_OUT = 5
 """Validation and test each get one sample in this many."""
 
 
 @dataclass(frozen=True)
-class Layout:
-    """How a suite's data is arranged."""
+class Channels:
+    """An array in the order of its layout, and how it came to be so."""
 
-    axes: tuple[tuple[str, ...], ...]
-    """The names of the axes in their usual order, for each number of dimensions. The first is split."""
-    plausible: Callable[[tuple[int, ...]], bool]
-    """Whether a shape is believable in the usual order."""
-    read_text: Callable[[Path], np.ndarray] | None = None
+    array: np.ndarray
+    """(first axis, any folded axes, other axes)."""
+    order: Order
+    reading: dict[str, Any]
+    """How the data was read, as JSON data for ``Task.readings``."""
+    view: Callable[[], np.ndarray]
+    """The same array. If its file is mapped, this is a new mapping."""
+
+    @classmethod
+    def of(cls, variable: Variable, order: Order) -> "Channels":
+        """Load a variable."""
+        array = order.arranged(variable.load())
+        reading: dict[str, Any] = {"variable": variable.name, "axes": str(order), "sizes": order.sizes}
+        if variable.headings:
+            reading |= {"columns": list(variable.headings), "lines_left_out": list(variable.left_out)}
+        mapped = isinstance(array, np.memmap)
+        return cls(array, order, reading, lambda: order.arranged(variable.load()) if mapped else array)
+
+    @property
+    def labels(self) -> list[str]:
+        """For each entry of the last axis, the text that may name its unit: a heading, or the variable's name."""
+        return self.reading.get("columns") or [self.reading["variable"]] * self.array.shape[-1]
+
+    @cached_property
+    def survey(self) -> Survey:
+        """Its bad samples, and the size of its values."""
+        return survey(self.view)
+
+    @property
+    def splits(self) -> dict[str, np.ndarray]:
+        """The indices of each split's good samples."""
+        # Neighbours in time are alike, so they stay together. A pool is often sorted by place, so it is mixed.
+        order = np.arange(len(self.array))
+        if self.order.axes[0] == "users":
+            order = np.argsort(streams.at(streams.as_keys([0]), order))
+        held = max(len(order) // HELD_OUT, 1)
+        parts = {"train": order[: -2 * held], "validation": order[-2 * held : -held], "test": order[-held:]}
+        return {split: rows[~self.survey.bad[rows]] for split, rows in parts.items()}
 
 
-@dataclass(frozen=True)
-class Survey:
-    """What one pass over the data found."""
+def read_channels(
+    source: str | Path | np.ndarray,
+    layout: Layout,
+    variable: str | None = None,
+    axes: str | None = None,
+    sizes: Mapping[str, int] | None = None,
+) -> Channels:
+    """A file's or an array's numbers in the order of ``layout``. If the order is in doubt, the error lists each.
 
-    bad: np.ndarray
-    """For each sample, whether it has a row of zeros, or NaN or infinity."""
-    typical_power: float
-    """The geometric mean over the good rows of an entry's mean |x|²."""
-    value_range: tuple[float, float]
-    """Of the good samples, if they are real."""
-
-
-def _oriented(array: np.ndarray, layout: Layout, named: str | None) -> np.ndarray:
-    usual = next((axes for axes in layout.axes if len(axes) == array.ndim), None)
-    if usual is None or array.dtype.kind not in "fciu" or not array.size:
-        shapes = " or ".join(f"({', '.join(axes)})" for axes in layout.axes)
-        raise ValueError(f"channels must be numbers of shape {shapes}, got {array.dtype} of shape {array.shape}")
-    if named is None and layout.plausible(array.shape):
-        return array
-    given = [name.strip().lower() for name in (named or "").split(",")]
-    if sorted(given) != sorted(usual):
-        choices = ", ".join(repr(",".join(order)) for order in itertools.permutations(usual))
-        raise ValueError(f"channel_axes={named!r}: say what the axes of shape {array.shape} are. One of {choices}")
-    return array.transpose([given.index(name) for name in usual])
-
-
-def _read(path: Path, variable: str | None, axes: str | None, layout: Layout) -> np.ndarray:
-    if path.suffix.lower() in ARRAY_SUFFIXES:
-        return _oriented(read_array(path, variable), layout, axes)
-    if layout.read_text is None:
-        raise ValueError(f"channels={str(path)!r}: expected a file that ends in {', '.join(ARRAY_SUFFIXES)}")
-    return _oriented(layout.read_text(path), layout, axes)
-
-
-def _survey(array: np.ndarray, reopen: Callable[[], np.ndarray]) -> Survey:
-    """Each piece is read through a mapping of its own, which lets go of its pages when it is dropped."""
-    step = max(_SCAN_BYTES // (array[:1].size * array.itemsize), 1)
-    bad, log_sum, rows, low, high = [], 0.0, 0, np.inf, -np.inf
-    for start in range(0, len(array), step):
-        piece = np.asarray(reopen()[start : start + step])
-        piece = piece if piece.dtype.kind == "c" else piece.astype(float)
-        with np.errstate(all="ignore"):
-            logs = np.log(np.vecdot(piece, piece).real / piece.shape[-1]).reshape(len(piece), -1)
-        good = np.isfinite(logs).all(axis=1)
-        bad.append(~good)
-        log_sum, rows = log_sum + logs[good].sum(dtype=float), rows + logs[good].size
-        if piece.dtype.kind != "c":
-            low, high = piece[good].min(initial=low), piece[good].max(initial=high)
-    return Survey(np.concatenate(bad), float(np.exp(log_sum / max(rows, 1))), (low, high))
+    :param variable: as for :func:`read_array`.
+    :param axes: the stored axes by name, as in ``"antennas,users,subcarriers=0"``.
+    :param sizes: the lengths that some axes must have, by name. They may settle the order.
+    """
+    if isinstance(source, str | Path):
+        path = Path(source).expanduser().resolve()
+        key = path, layout, variable, file_version(path)
+        return _arranged(key, settle_order(_opened(*key), layout, axes, sizes or {}))
+    given = Variable.of("", np.asarray(source))
+    if not all(given.shape):
+        raise ValueError(f"channels is empty: its shape is {given.shape}")
+    return Channels.of(given, settle_order(given, layout, axes, sizes or {}))
 
 
 @lru_cache(maxsize=4)
-def _opened(
-    path: Path, variable: str | None, axes: str | None, layout: Layout, version: Any
-) -> tuple[np.ndarray, Survey]:
-    array = _read(path, variable, axes, layout)
-    mapped = isinstance(array, np.memmap)
-    return array, _survey(array, lambda: _read(path, variable, axes, layout) if mapped else array)
+def _opened(path: Path, layout: Layout, name: str | None, version: Any) -> Variable:
+    if layout.read_text and path.suffix.lower() not in ARRAY_SUFFIXES:
+        return layout.read_text(path)
+    with open_arrays(path) as contents:
+        variable = contents.choose(name, layout.is_complex)
+        array = variable.load()
+    return variable if isinstance(array, np.memmap) else replace(variable, read=lambda: array)
+
+
+@lru_cache(maxsize=4)
+def _arranged(key: tuple[Any, ...], order: Order) -> Channels:
+    return Channels.of(_opened(*key), order)
 
 
 class Dataset:
-    """``array`` in the usual order of axes, and the ``samples`` of it that belong to the config's split."""
+    """The data that a ``DataConfig`` names, and the ``samples`` of it that belong to the config's split.
 
-    def __init__(self, config: DataConfig, layout: Layout) -> None:
+    An argument ``num_antennas`` that the user gave fixes the length of the axis ``antennas``, and so for any axis.
+    """
+
+    def __init__(self, config: "DataConfig", layout: Layout) -> None:
         self._config, self._layout = config, layout
         self._open()
-        bad = np.flatnonzero(self.survey.bad)
-        if len(bad) and not config.drop_bad_rows:
-            listed = ", ".join(map(str, bad[:10])) + f" and {len(bad) - 10:,} more" * (len(bad) > 10)
+        bad, first = self.channels.survey.bad, next(iter(self.sizes))
+        if bad.any() and not config.drop_bad_rows:
             raise ValueError(
-                f"channels has rows of zeros, NaN or infinity, at index {listed} of its {len(self.array):,} "
-                f"{self.axes[0]}. Mend them, or pass drop_bad_rows=True"
+                f"channels has rows of zeros, NaN or infinity, at index {self.channels.survey.listed_bad()} of its "
+                f"{len(bad):,} {first}. Mend them, or pass drop_bad_rows=True"
             )
-        # Neighbours in time are alike, so they stay together. A pool is often sorted by place, so it is mixed.
-        order = np.arange(len(self.array))
-        if self.axes[0] == "users":
-            order = np.argsort(streams.at(streams.as_keys([0]), order))
-        held = max(len(order) // _HELD_OUT, 1)
-        parts = {"train": order[: -2 * held], "validation": order[-2 * held : -held], "test": order[-held:]}
-        self.samples = parts[config.split][~self.survey.bad[parts[config.split]]]
+        splits = self.channels.splits
+        self.samples, self._counts = splits[config.split], {split: len(rows) for split, rows in splits.items()}
 
     def _open(self) -> None:
-        config, source = self._config, self._config.channels
-        if isinstance(source, Path):
-            key = (source, config.channel_variable, config.channel_axes, self._layout, file_version(source))
-            self.array, self.survey = _opened(*key)
-        else:
-            self.array = _oriented(source, self._layout, config.channel_axes)
-            self.survey = _survey(self.array, lambda: self.array)
-        self.axes = next(axes for axes in self._layout.axes if len(axes) == self.array.ndim)
+        config, axes = self._config, sorted({axis for axes in self._layout.axes for axis in axes})
+        stated = {axis: getattr(config, f"num_{axis}") for axis in axes if f"num_{axis}" in config.model_fields_set}
+        self.channels = read_channels(
+            config.channels, self._layout, config.channel_variable, config.channel_axes, stated
+        )
+        self.sizes = self.channels.order.sizes
+
+    def take(self, rows: np.ndarray, keys: np.ndarray, *further: np.ndarray) -> np.ndarray:
+        """The split's samples at ``rows`` (episodes, ...). ``further`` index the next axes.
+
+        Each episode's key picks one entry of the folded axes, so a sample's subcarriers never cross splits.
+        """
+        array, folds = self.channels.array, []
+        for axis in range(1, 1 + array.ndim - len(self.sizes)):
+            picks = streams.branch(keys, f"fold {axis}") % np.uint64(array.shape[axis])
+            folds.append(picks.reshape(-1, *[1] * (rows.ndim - 1)))
+        return array[self.samples[rows], *folds, *further]
 
     def require(self, count: int, why: str) -> None:
         """Raise ``ValueError`` if the split has fewer than the ``count`` samples that ``why`` needs."""
-        if len(self.samples) < count:
+        if len(self.samples) >= count:
+            return
+        first, total = next(iter(self.sizes.items()))
+        if total == 1 == self._counts["test"] == count:
             raise ValueError(
-                f"The {self._config.split} split of channels has {len(self.samples)} good {self.axes[0]} (of "
-                f"{len(self.array)} in all), and {why} needs {count}. Validation and test get a fifth each"
+                f'channels has one scene, which serves only split="test", not "{self._config.split}". It is read as '
+                f"{self.channels.order.described()}"
             )
+        enough = [f'split="{split}"' for split, size in self._counts.items() if size >= count]
+        raise ValueError(
+            f"The {self._config.split} split of channels has {len(self.samples)} good {first} (of {total} in all), "
+            f"and {why} needs {count}. Validation and test get a fifth each"
+            + f", so it serves only {' and '.join(enough)}"
+            * bool(enough)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickled env names its file rather than holding it."""
-        return {name: value for name, value in vars(self).items() if name not in ("array", "survey")}
+        return {name: value for name, value in vars(self).items() if name != "channels"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -1,122 +1,116 @@
-"""Reads columns of numbers from delimited text, as spreadsheets save it."""
+"""Columns of numbers in a text file, whose cells are judged only when they are used."""
 
-import csv
-import io
 import math
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-MAX_TABLE_BYTES = 500_000_000
-_HEADER_WITHIN_LINES = 100
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+from radio_gym.data.headings import words
+
+MISSING = ("", "nan", "na", "n/a", "#n/a", "null")
+_DIGITS = r"(?:\d+[.,]?\d*|[.,]\d+)(?:[ed][+-]?\d+)?"
+_NUMBER = re.compile(rf"[+-]?{_DIGITS}", re.IGNORECASE)
+_ACCOUNTANTS_NEGATIVE = re.compile(rf"\(({_DIGITS})\)|({_DIGITS})-", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"(.*[\d)-])\s*(%|[^\W\d_]+)")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_MISSING = ("", "nan", "na", "n/a", "#n/a", "null")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:(\s)\d{3})+(?:[.,]\d+)?|[+-]?[1-9]\d{0,2}(?:([.,])\d{3})+(?!\2)[.,]\d+")
+"""Thousands that are set apart by spaces, or by one mark where the other is the decimal mark."""
 
 
-def words(heading: str) -> list[str]:
-    """``"Pin (dBm)"`` and ``"pin_dbm"`` both give ``["pin", "dbm"]``."""
-    return re.findall(r"[a-zη]+|%", heading.lower().replace("µ", "u").replace("μ", "u"))
+def number_and_unit(cell: str) -> tuple[str, str]:
+    """``"(20) dBm"`` gives ``("-20", "dBm")``. Both are empty if the cell holds no number."""
+    if _NUMBER.fullmatch(cell):
+        return cell, ""
+    number, unit = found.groups() if (found := _WITH_UNIT.fullmatch(cell)) else (cell, "")
+    if negative := _ACCOUNTANTS_NEGATIVE.fullmatch(number):
+        number = f"-{negative[1] or negative[2]}"
+    if grouped := _GROUPED.fullmatch(number):
+        number = number.replace(grouped[1] or grouped[2], "")
+    return (number, unit) if _NUMBER.fullmatch(number) else ("", "")
+
+
+def rough_value(cell: str) -> float:
+    """The cell's number with either decimal mark, whatever its unit; NaN if it has none."""
+    return float(number_and_unit(cell)[0].lower().replace(",", ".").replace("d", "e") or "nan")
+
+
+def plain(text: str) -> str:
+    """The shortest spelling of a number. Any other text stays."""
+    return f"{rough_value(text):.12g}" if number_and_unit(text)[0] and text[-1].isdigit() else text
 
 
 @dataclass
 class Table:
-    """The cells of a file as text. ``lines`` has each row's line number, for errors."""
+    """The cells of a file as text."""
 
     path: Path
     headings: list[str]
-    lines: list[int]
-    rows: list[list[str]]
     delimiter: str
-
-    def __post_init__(self) -> None:
-        # A mark is a decimal mark if some number shows that it cannot be separating thousands.
-        telling = [
-            cell
-            for row in self.rows
-            for cell in row
-            if _NUMBER.fullmatch(cell.rstrip("% ")) and not _THOUSANDS.fullmatch(cell)
-        ]
-        self._decimal_comma = any("," in cell for cell in telling)
-        # Where spreadsheets write semicolons, they also write 1.200 for twelve hundred.
-        self._decimal_point = self.delimiter != ";" or any("." in cell for cell in telling)
+    rows: list[list[str]] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    """Each row's line number."""
+    titles: list[tuple[int, str]] = field(default_factory=list)
+    """For each row, the number of its part of the file, and the text above that part."""
+    faults: dict[int, str] = field(default_factory=dict)
+    """By line number, what is wrong with a whole row."""
+    left_out: list[int] = field(default_factory=list)
+    """The line numbers of totals and the like."""
 
     def error(self, row: int, message: str) -> ValueError:
         """An error that names the file and the row's line."""
         return ValueError(f"{self.path}, line {self.lines[row]}: {message}")
 
-    def in_percent(self, column: int) -> bool:
-        """Whether the column's cells end in %."""
-        marked = [row[column].endswith("%") for row in self.rows]
-        if any(marked) and not all(marked):
-            raise self.error(marked.index(not marked[0]), f"only some cells of {self.headings[column]!r} have a %")
-        return marked[0]
+    def rough_values(self, column: int, rows: Iterable[int]) -> np.ndarray:
+        """For looking at cells that may not be used: NaN where there is no number, and never an error."""
+        return np.array([rough_value(self.rows[row][column]) for row in rows])
 
-    def numbers(self, column: int, allow_missing: bool = False, percent: bool = False) -> np.ndarray:
-        """The column's values, with NaN for missing ones if they are allowed."""
-        values = np.empty(len(self.rows))
-        for index, row in enumerate(self.rows):
-            cell = row[column].rstrip("% ") if percent else row[column]
-            if allow_missing and cell.lower() in _MISSING:
-                values[index] = math.nan
-            elif fault := self._fault(cell):
-                raise self.error(index, f"{row[column]!r} under {self.headings[column]!r} {fault}")
-            else:
-                values[index] = float(cell.replace(",", "."))
-        return values
+    def numbers(
+        self, column: int, rows: Iterable[int], allow_missing: bool = False, whole_rows: bool = True
+    ) -> np.ndarray:
+        """The column's values in these rows, with NaN for missing ones if they are allowed.
 
-    def _fault(self, cell: str) -> str | None:
-        if not _NUMBER.fullmatch(cell) or math.isinf(float(cell.replace(",", "."))):
+        :param whole_rows: False overlooks a row's own fault, for the column that says whether the row is used.
+        """
+        values, named = [], set(words(self.headings[column]))
+        named |= {"%"} if named & {"percent", "pct"} else set()
+        for row in rows:
+            cell = self.rows[row][column]
+            if whole_rows and self.lines[row] in self.faults:
+                raise self.error(row, self.faults[self.lines[row]])
+            if not (allow_missing and cell.lower() in MISSING) and (fault := self._fault(cell, named)):
+                raise self.error(row, f"{cell!r} under {self.headings[column]!r} {fault}")
+            values.append(rough_value(cell))
+        return np.array(values)
+
+    def setting(self, column: int, row: int) -> str:
+        """A cell that only labels its row, spelled so that 1000, 1000.0 and 1,000 are the same."""
+        cell = self.rows[row][column]
+        if _THOUSANDS.fullmatch(cell) and cell[-4] not in self._decimal_marks:
+            cell = cell.replace(cell[-4], "")
+        return plain(cell)
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """A mark is a decimal mark if some number shows that it cannot be separating thousands."""
+        numbers = (number_and_unit(cell)[0] for row in self.rows for cell in row)
+        marks = {mark for number in numbers for mark in ".," if mark in number and not _THOUSANDS.fullmatch(number)}
+        # Where spreadsheets write semicolons, they also write 1.200 for twelve hundred.
+        return marks if self.delimiter == ";" else marks | {"."}
+
+    def _fault(self, cell: str, named: set[str]) -> str | None:
+        number, unit = number_and_unit(cell)
+        if not math.isfinite(rough_value(cell)):
             return "is not a plain number"
-        if "," in cell and not self._decimal_comma:
+        if unit and named.isdisjoint(words(unit)):
+            return "has a unit that neither its heading nor all of its column has"
+        if "," in number and "," not in self._decimal_marks:
             return "could have a decimal comma or a thousands separator: use a decimal point"
-        if "." in cell and self._decimal_comma:
+        if "." in number and "," in self._decimal_marks:
             return "has a point, where other numbers have a decimal comma: use one of the two"
-        if "." in cell and not self._decimal_point:
+        if "." in number and "." not in self._decimal_marks:
             return "could have a decimal point or a thousands separator: use a decimal comma, or no separator"
         return None
-
-
-def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str) -> Table:
-    """The rows under the first line that ``is_header`` accepts. ``expected`` describes such a line."""
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_TABLE_BYTES:,} bytes for a text table")
-    try:
-        text = path.read_text(encoding="utf-8-sig").replace("−", "-")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
-    try:
-        for delimiter in ";\t,|":
-            if table := _table_under_header(path, text, delimiter, is_header):
-                return table
-    except csv.Error as error:
-        raise ValueError(f"{path} is not a CSV file: {error}") from None
-    raise ValueError(f"{path} has no header that names {expected}. It begins {text[:80]!r}")
-
-
-def _table_under_header(path: Path, text: str, delimiter: str, is_header: Callable[[list[str]], bool]) -> Table | None:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    for headings in reader:
-        headings = [heading.strip() for heading in headings]
-        if is_header(headings):
-            break
-        if reader.line_num > _HEADER_WITHIN_LINES:
-            return None
-    else:
-        return None
-    named = max(index for index, heading in enumerate(headings) if heading) + 1
-    lines, rows = [], []
-    for cells in reader:
-        row = [cell.strip() for cell in cells]
-        if not any(row) or row == headings or re.match(r"#(?![A-Z])", row[0]):  # a comment, but not #N/A
-            continue
-        if len(row) < named or any(row[named:]):
-            raise ValueError(f"{path}, line {reader.line_num}: {len(row)} cells under {named} headings")
-        lines.append(reader.line_num)
-        rows.append(row)
-    if not rows:
-        raise ValueError(f"{path} has no rows under its header")
-    return Table(path, headings, lines, rows, delimiter)

@@ -8,6 +8,7 @@ import gym_ris
 import gymnasium as gym
 import numpy as np
 import pytest
+import scipy.io
 from gym_ris.baselines import RandomPhases
 
 import radio_gym
@@ -72,10 +73,19 @@ def test_consecutive_seeds_play_each_stored_scene_once(tmp_path):
     assert sb3_ext.evaluate("random_phases", "RIS-v0", arguments, episodes=2).seen_channels
 
 
+def test_a_matlab_file_with_samples_last_gives_the_same_scenes(tmp_path):
+    _, arguments = stored(tmp_path / "scenes.npz")
+    with np.load(tmp_path / "scenes.npz") as arrays:
+        scipy.io.savemat(tmp_path / "scenes.mat", {name: values.T for name, values in arrays.items()})
+    episodes = scenes(5, **arguments | {"channels": tmp_path / "scenes.mat"})
+    assert np.array_equal(episodes.observe(), scenes(5, **arguments).observe())
+    assert episodes.task.readings["channels"]["direct"]["axes"] == "antennas,users,samples"
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"direct": np.ones((5, 3, 2))}, r"'direct' must be .* \(5, 2, 3\)"),
+        ({"direct": np.ones((5, 3, 2))}, r"num_users is 2, but channels has 3.*'direct'"),
         ({"to_surface": np.ones((4, 6, 3))}, "'to_surface'"),
         ({"from_surface": np.full((5, 2, 6), np.nan)}, "'from_surface' must be finite"),
         ({"weights": np.ones(3)}, "'weights'"),

@@ -5,19 +5,19 @@ import tracemalloc
 from pathlib import Path
 
 import gymnasium as gym
-import h5py
 import numpy as np
 import pytest
 import scipy.io
 import torch
 from helpers import differ, play, trajectory
+from matlab_files import save_v73
 
 import gym_ehsr
 import sb3_ext
 from gym_ehsr.baselines import Optimum
 from gym_iscpt import solvers
 
-MEASURED = Path(__file__).parents[2] / "shared" / "data"
+MEASURED = Path(__file__).parents[3] / "shared" / "data"
 needs_measured_data = pytest.mark.skipif(not MEASURED.exists(), reason="the measured data is not here")
 
 CURVE = "input_dbm,efficiency_percent\n-20,2.5\n-10,30\n0,55.5\n"
@@ -41,7 +41,7 @@ BAD_CURVES = {
     "input_dbm,efficiency_percent\n-20,1\n0,150\n": "line 3.*check the units",
     "input_dbm,efficiency_percent\n0,10\n0,20\n": "another output",
     "input_dbm,efficiency_percent\n0,10\n": "at least two",
-    "input_dbm,efficiency a (%),efficiency b (%)\n0,10,11\n": "several columns",
+    "input_dbm,efficiency a (%),efficiency b (%)\n0,10,11\n": "several curves",
     "-20,2.5\n0,5\n": "no header",
     "": "no header",
 }
@@ -85,7 +85,7 @@ def test_a_doubtful_curve_is_refused_with_its_cause(text, saved):
 
 
 def test_the_carrier_picks_the_curve(saved):
-    harvest = gym.make("EHSR-v0", harvester=saved(SAME_CURVE[4]), carrier_hz=2e9).config.harvest
+    harvest = gym.make("EHSR-v0", harvester=saved(SAME_CURVE[4]), carrier_hz=2.45e9).config.harvest
     assert harvest(np.array([1e-4])) == pytest.approx(9e-5)
 
 
@@ -109,19 +109,10 @@ def test_sdr_inverts_a_curve_or_says_why_not(saved, threshold_w):
         solvers.sdr(env.problem)
 
 
-def save_matlab_73(path, **arrays):
-    with h5py.File(path, "w", userblock_size=512) as file:
-        for name, array in arrays.items():
-            file[name] = np.rec.fromarrays([array.real.T, array.imag.T], names="real,imag")
-            file[name].attrs["MATLAB_class"] = np.bytes_("double")
-        file["note"] = np.ones((5, 5), np.uint16)
-        file["note"].attrs["MATLAB_class"] = np.bytes_("char")
-
-
 WRITERS = {
     "h.npz": lambda path, **arrays: np.savez(path, note=np.array({}), **arrays),
     "v5.mat": lambda path, **arrays: scipy.io.savemat(path, arrays | {"note": "text", "fc": 3e9}),
-    "v73.MAT": save_matlab_73,
+    "v73.MAT": lambda path, **arrays: save_v73(path, arrays | {"note": "text"}),
 }
 
 
@@ -130,7 +121,7 @@ def test_every_format_loads_alike_and_lists_its_choices(name, tmp_path, saved):
     data, path = scenes(10, 3, 8), tmp_path / name
     WRITERS[name](path, H=data)
     for source in (path, saved(np.asfortranarray(data), "h.npy")):
-        assert not differ(drawn(channels=source), drawn(channels=data))
+        assert not differ(drawn(channels=source, num_antennas=8, num_devices=3), drawn(channels=data))
     WRITERS[name](path, H=data, G=data.T)
     with pytest.raises(ValueError, match=r"'G' \(8, 3, 10\)"):
         gym.make("ISCPT-v0", channels=path)
@@ -263,6 +254,7 @@ def test_measured_channels_reach_sdr_and_apg():
     arguments = {
         "channels": MEASURED / "channels_cali.mat",
         "channel_variable": "lg-indoor-a2c-chan-sci-cali",
+        "channel_axes": "users,antennas",
         "channel_scale": "path_loss",
         "horizon": 5,
     }

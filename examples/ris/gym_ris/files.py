@@ -2,22 +2,31 @@
 
 import numpy as np
 
-from radio_gym.data import read_array
+from radio_gym.data import Layout, read_array, read_channels
+
+AXES = {
+    "direct": ("samples", "users", "antennas"),
+    "to_surface": ("samples", "elements", "antennas"),
+    "from_surface": ("samples", "users", "elements"),
+}
 
 
 def read_scenes(config):
-    """The arrays of ``config.channels``, with a row a scene. Elements beyond ``num_elements`` are left out."""
-    users, antennas, elements = config.num_users, config.num_antennas, config.num_elements
-    shapes = {"direct": (users, antennas), "to_surface": (elements, antennas), "from_surface": (users, elements)}
-    scenes = {name: read_array(config.channels, name).astype(complex) for name in shapes}
-    scenes["weights"] = read_array(config.channels, "weights").real.astype(float)
-    if scenes["to_surface"].ndim == scenes["from_surface"].ndim == 3:
-        scenes["to_surface"] = scenes["to_surface"][:, :elements]
-        scenes["from_surface"] = scenes["from_surface"][:, :, :elements]
-    count = max(len(np.atleast_1d(scenes["direct"])), 1)
-    if scenes["weights"].size == users:
-        scenes["weights"] = np.tile(scenes["weights"].ravel(), (count, 1))
-    for name, shape in (shapes | {"weights": (users,)}).items():
-        if scenes[name].shape != (count, *shape) or not np.isfinite(scenes[name]).all():
-            raise ValueError(f"channels: {name!r} must be finite and of shape {(count, *shape)}: {scenes[name].shape}")
-    return scenes
+    """The arrays of ``config.channels`` with a row a scene, and how each was read. Further elements are left out."""
+    users, elements = config.num_users, config.num_elements
+    sizes, scenes, readings = {"users": users, "antennas": config.num_antennas}, {}, {}
+    for name, axes in AXES.items():
+        read = read_channels(config.channels, Layout((axes,)), name, config.channel_axes.get(name), sizes)
+        if not np.isfinite(read.array).all():
+            raise ValueError(f"channels: {name!r} must be finite")
+        scenes[name], readings[name] = read.array.astype(complex), read.reading
+        sizes |= read.order.sizes  # the later arrays must agree with this one
+    weights = read_array(config.channels, "weights").real.astype(float)
+    if (weights.size != users and weights.shape != (sizes["samples"], users)) or not np.isfinite(weights).all():
+        raise ValueError(f"channels: 'weights' must be finite, with one a user or a row a scene: {weights.shape}")
+    if sizes["elements"] < elements:
+        raise ValueError(f"num_elements={elements}, but channels has only {sizes['elements']}")
+    scenes["weights"] = np.broadcast_to(weights.reshape(-1, users), (sizes["samples"], users))
+    scenes["to_surface"] = scenes["to_surface"][:, :elements]
+    scenes["from_surface"] = scenes["from_surface"][:, :, :elements]
+    return scenes, readings

@@ -19,7 +19,8 @@ class RISConfig(radio_gym.Config):
     num_users: int = Field(4, ge=1, le=256, description="With one antenna each")
     num_elements: int = Field(100, ge=0, le=100_000, description="Of the surface")
     power_dbm: float = Field(0.0, ge=-100, le=100, description="For all beams together")
-    channels: Path | None = Field(None, description="An .npz file of scenes, in place of the channel model")
+    channels: Path | None = Field(None, description="An .npz or .mat file of scenes, in place of the channel model")
+    channel_axes: dict[str, str] = Field({}, description="By variable, its axes if they are in doubt")
 
     @property
     def seen_channels(self):
@@ -56,7 +57,9 @@ class RIS(radio_gym.Task):
     def setup(self):
         config = self.config
         self.actions = radio_gym.Actions(reals=2 * config.num_elements + 2 * config.num_users**2)
-        self.stored = read_scenes(config) if config.channels else None
+        self.stored = None
+        if config.channels:
+            self.stored, self.readings["channels"] = read_scenes(config)
 
     def draw(self, rng):
         if self.stored:
