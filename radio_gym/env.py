@@ -124,9 +124,9 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, Any]):
         if episode is None or episode.scene.slot >= episode.horizon:
             raise gym.error.ResetNeeded("No episode is in progress: call reset()")
         reward, outcome = episode.step(self._checked(action))
-        last = episode.scene.slot >= episode.horizon
-        terminated = last and self.task.terminates
-        return episode.observe(), float(reward), terminated, last and not terminated, self._info(outcome)
+        if episode.scene.slot < episode.horizon:
+            return episode.observe(), float(reward), False, False, self._info(outcome)
+        return episode.observe(), float(reward), self.task.terminates, not self.task.terminates, self._info(outcome)
 
     def differentiable_episodes(self, seeds: np.ndarray, device: "torch.device") -> Episodes:
         """One new episode for each seed, on torch tensors. The env's own episode is left alone."""
