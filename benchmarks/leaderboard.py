@@ -33,6 +33,8 @@ def publish(env_id, results):
     groups.sort(key=lambda group: -tables.scores([group])["score"][0])
     scores = tables.scores(groups)
     table = shown.scores(scores, groups).drop(columns=["IQM (%)", "Seeds", "Unsolved"], errors="ignore")
+    if (scores["feasible"] < 1).any():
+        table.insert(3, "Raw rate", scores["raw_rate"].map("{:#.4g}".format))
     budgets = zip(scores["timesteps"], tables.timings(groups)["training_s"], strict=True)
     training = [f"{steps:,.0f} steps, {seconds:.0f} s" if steps > 0 else "" for steps, seconds in budgets]
     table.insert(len(table.columns) - 1, "Training", training)
