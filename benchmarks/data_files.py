@@ -18,6 +18,7 @@ FILES = {
     "Scenes": ((244_141, 4, 64), complex, "C"),
     "Scenes, samples last": ((4, 64, 244_141), complex, "C"),
     "A pool, in Fortran order": ((976_563, 128), np.complex64, "F"),
+    "A pool, parts first": ((2, 976_563, 64), float, "C"),
     "A trace": ((41_666_667, 3), float, "C"),
 }
 

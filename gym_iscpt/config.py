@@ -12,6 +12,8 @@ from radio_gym.phy.units import from_db, from_dbm
 MAX_ANTENNAS = 8192
 MAX_DEVICES = 256
 HALF_WAVELENGTH_LINE = LinearArray(spacing=0.5)
+_ROOMY_ANTENNAS = 24
+"""From here on, fading and the nulls of a few devices cost so little that harvest grows as the array does."""
 
 
 class ISCPTConfig(DataConfig, HarvesterConfig):
@@ -82,6 +84,8 @@ def scaled_thresholds(max_power_dbm: float = 30, num_antennas: int = 64, num_dev
     power = from_db(max_power_dbm - default.max_power_dbm)
     gains, usual = _array_gains(num_antennas, num_devices), _array_gains(default.num_antennas, default.num_devices)
     harvest, sinr, fisher = (gain / each for gain, each in zip(gains, usual, strict=True))
+    if num_antennas >= _ROOMY_ANTENNAS and num_devices <= default.num_devices:
+        harvest = _array_gains(default.num_antennas, num_devices)[0] / usual[0] * num_antennas / default.num_antennas
     # The default system bears a floor of 25 dB against noise, and 16 dB against CSI errors, which grow with power.
     bearable_db = 10 * math.log10(sinr) + min(25 + 10 * math.log10(power), 16)
     return {

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from radio_gym.data.variables import RefusedError, Variable, as_complex, check_size
+from radio_gym.data.variables import JoinedOnDemand, RefusedError, Variable
 
 PARTS = "re_im"
 """The name of an axis of length 2 that holds real and imaginary parts."""
@@ -55,8 +55,8 @@ class Order:
         """As in ``'antennas,users' (30 users, 8 antennas)``."""
         return f"{str(self)!r} ({', '.join(f'{size} {axis}' for axis, size in self.sizes.items())})"
 
-    def arranged(self, array: np.ndarray) -> np.ndarray:
-        """The array as (first axis, any folded axes, other axes). It is a view, unless parts must be joined."""
+    def arranged(self, array: np.ndarray) -> Any:
+        """The array as (first axis, any folded axes, other axes). A mapped file stays mapped."""
         picks = [_pick(name, size, self.axes) for name, size in zip(self.names, self.shape, strict=True)]
         array = array.reshape(self.shape)[tuple(picks)]
         names = [name for name, pick in zip(self.names, picks, strict=True) if isinstance(pick, slice)]
@@ -65,10 +65,8 @@ class Order:
         array = array.transpose([names.index(name) for name in order])
         if PARTS not in names:
             return array
-        if array.dtype in (np.float32, np.float64) and array.strides[-1] == array.itemsize:
-            return array.view(np.result_type(array, np.complex64))[..., 0]
-        check_size("An array whose real and imaginary parts lie apart", array.nbytes)
-        return as_complex(array[..., 0], array[..., 1])
+        joined = JoinedOnDemand(array)
+        return joined if isinstance(array, np.memmap) else np.asarray(joined)
 
 
 def _pick(name: str, size: int, axes: tuple[str, ...]) -> int | slice:

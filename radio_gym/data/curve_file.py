@@ -29,7 +29,7 @@ _ROLES = {  # the first that matches decides: "RF-DC efficiency" is not an input
 }
 _NOT_POWER = {"voltage", "current", "v", "mv", "ma", "ua", "impedance", "resistance", "ohm"}
 _REPEATS = {"trial", "run", "repeat", "repetition", "rep", "sweep", "part"}
-_FREQUENCY = re.compile(r"(\d+(?:[.,p]\d+)?)[ _]?([kmg]?hz)(?![a-z])", re.IGNORECASE)
+_FREQUENCY = re.compile(r"(\d{1,12}(?:[.,p]\d{1,12})?)[ _]?([kmg]?hz)(?![a-z])", re.IGNORECASE)
 
 
 def _columns(headings: list[str]) -> dict[str, list[int]]:

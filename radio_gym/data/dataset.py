@@ -13,7 +13,7 @@ from radio_gym.data.array_file import ARRAY_SUFFIXES, open_arrays
 from radio_gym.data.axes import Layout, Order, settle_order
 from radio_gym.data.files import file_version
 from radio_gym.data.survey import Survey, survey
-from radio_gym.data.variables import Variable
+from radio_gym.data.variables import JoinedOnDemand, Variable
 
 if TYPE_CHECKING:
     from radio_gym.config import DataConfig
@@ -27,7 +27,7 @@ class Channels:
     """An array in the order of its layout, and how it came to be so."""
 
     array: np.ndarray
-    """(first axis, any folded axes, other axes)."""
+    """(first axis, any folded axes, other axes). For a .npy file with a ``re_im`` axis, it is only like an array."""
     order: Order
     reading: dict[str, Any]
     """How the data was read, as JSON data for ``Task.readings``."""
@@ -41,7 +41,7 @@ class Channels:
         reading: dict[str, Any] = {"variable": variable.name, "axes": str(order), "sizes": order.sizes}
         if variable.headings:
             reading |= {"columns": list(variable.headings), "lines_left_out": list(variable.left_out)}
-        mapped = isinstance(array, np.memmap)
+        mapped = isinstance(array, np.memmap | JoinedOnDemand)
         return cls(array, order, reading, lambda: order.arranged(variable.load()) if mapped else array)
 
     @property

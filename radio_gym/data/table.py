@@ -12,7 +12,8 @@ import numpy as np
 from radio_gym.data.headings import words
 
 MISSING = ("", "nan", "na", "n/a", "#n/a", "null")
-_DIGITS = r"(?:\d+[.,]?\d*|[.,]\d+)(?:[ed][+-]?\d+)?"
+_LONGEST_NUMBER = 100
+_DIGITS = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[ed][+-]?\d+)?"
 _NUMBER = re.compile(rf"[+-]?{_DIGITS}", re.IGNORECASE)
 _ACCOUNTANTS_NEGATIVE = re.compile(rf"\(({_DIGITS})\)|({_DIGITS})-", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"(.*[\d)-])\s*(%|[^\W\d_]+)")
@@ -25,6 +26,8 @@ def number_and_unit(cell: str) -> tuple[str, str]:
     """``"(20) dBm"`` gives ``("-20", "dBm")``. Both are empty if the cell holds no number."""
     if _NUMBER.fullmatch(cell):
         return cell, ""
+    if len(cell) > _LONGEST_NUMBER:
+        return "", ""
     number, unit = found.groups() if (found := _WITH_UNIT.fullmatch(cell)) else (cell, "")
     if negative := _ACCOUNTANTS_NEGATIVE.fullmatch(number):
         number = f"-{negative[1] or negative[2]}"

@@ -17,7 +17,7 @@ from radio_gym.data.headings import HERTZ, UNITS, words
 from radio_gym.data.table import MISSING, Table, number_and_unit
 
 MAX_TABLE_BYTES = 500_000_000
-_HEADER_WITHIN_LINES = 100
+_HEADER_WITHIN_LINES, _HEADER_WITHIN_CHARACTERS = 100, 100_000
 _DELIMITERS, _SPACES = ";\t,|", " "
 _PLAIN_CHARACTERS = str.maketrans("−–－＋．０１２３４５６７８９", "---+.0123456789")
 _COMMENT = re.compile(r"#(?![A-Z]+[/!?])|[%!]|//|```")  # but not #N/A or #DIV/0!
@@ -98,7 +98,7 @@ def _spaced_headings(line: str, count: int) -> list[str]:
 
 
 def _table(path: Path, text: str, delimiter: str, is_header: Callable[[list[str]], bool]) -> Table | None:
-    lines, above = _lines(text, delimiter), []
+    lines, above, start = _lines(text, delimiter), [], text[:_HEADER_WITHIN_CHARACTERS].split("\n")
     for line in itertools.islice(lines, _HEADER_WITHIN_LINES):
         above.append(line)
         if _numbers_in(line[1]) < 2 or _COMMENT.match(line[1][0]):
@@ -106,8 +106,8 @@ def _table(path: Path, text: str, delimiter: str, is_header: Callable[[list[str]
         # A title may use the very words of the header, so the last line that fits is the header.
         for index, (number, cells) in reversed(list(enumerate(above[:-1]))):
             headings = cells
-            if delimiter == _SPACES:
-                headings = _spaced_headings(text.split("\n", number)[number - 1], len(line[1]))
+            if delimiter == _SPACES and number <= len(start):
+                headings = _spaced_headings(start[number - 1], len(line[1]))
             if is_header(headings):
                 titles = [cells for _, cells in above[:index]]
                 table = Table(path, _with_groups(headings, titles), delimiter)

@@ -81,6 +81,24 @@ def as_complex(real: np.ndarray, imaginary: np.ndarray) -> np.ndarray:
     return values
 
 
+class JoinedOnDemand:
+    """Stands for the complex array whose parts lie along the last axis of ``parts``. Only what is indexed is read."""
+
+    def __init__(self, parts: np.ndarray) -> None:
+        self._real, self._imaginary = parts[..., 0], parts[..., 1]
+        self.shape, self.strides, self.ndim = self._real.shape, self._real.strides, self._real.ndim
+        self.dtype = np.result_type(parts, np.complex64)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        return as_complex(self._real[index], self._imaginary[index])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[...], dtype)
+
+
 def _joined(real: Variable, imaginary: Variable) -> Variable | None:
     if real.shape != imaginary.shape or "c" in (real.dtype.kind, imaginary.dtype.kind):
         return None

@@ -68,6 +68,9 @@ def test_a_study_scales_thresholds_to_the_sizes_in_the_data(tmp_path):
     study = {"env": "ISCPTDigital-v0", "agents": ["sdr"], "scale_thresholds": True, "env_kwargs": data}
     [cell] = cells_of(Study.parse(study), tmp_path)
     assert cell.env_kwargs.items() >= gym_iscpt.scaled_thresholds(num_antennas=24).items()
+    assert [cell.env_kwargs["min_harvest_w"], cell.env_kwargs["max_angle_rmse_deg"]] == pytest.approx(
+        [1.5e-7, 1.779], 1e-3
+    )
     unscaled = sb3_ext.evaluate("sdr", "ISCPTDigital-v0", {"channels": noise(100, 8), "horizon": 1}, episodes=1)
     assert "max_angle_rmse_deg" in str(unscaled) and "thresholds_from_data" in str(unscaled)
 
