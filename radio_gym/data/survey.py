@@ -70,6 +70,11 @@ def _boxes(box: Box, strides: tuple[int, ...]) -> Iterator[Box]:
             yield from _boxes(half, strides)
 
 
+def _squares(values: np.ndarray) -> np.ndarray:
+    """Summed along the last axis. Unlike ``vecdot``, this is quick in any memory order."""
+    return np.einsum("...i,...i->...", values, values)
+
+
 def survey(view: Callable[[], np.ndarray]) -> Survey:
     """Of the array that ``view()`` gives, whose first axis holds the samples."""
     array = view()
@@ -77,9 +82,9 @@ def survey(view: Callable[[], np.ndarray]) -> Survey:
 
     def energies(piece: np.ndarray) -> np.ndarray:
         if piece.dtype.kind == "c":
-            return np.vecdot(piece, piece).real
+            return _squares(piece.real) + _squares(piece.imag)
         piece = piece.astype(float, copy=False)
-        found = np.einsum("...i,...i->...", piece, piece)
+        found = _squares(piece)
         good = np.isfinite(found) & (found > 0)
         piece = piece if good.all() else piece[good]
         extremes[:] = piece.min(initial=extremes[0]), piece.max(initial=extremes[1])
