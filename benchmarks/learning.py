@@ -39,6 +39,7 @@ CASES = {
     "lamddpg-10": plain(sb3_ext.LAMDDPG, "MlpPolicy", "EHSR-v0", 30_000, num_primaries=10),
     "lamddpg-deadline": with_preset("lamddpg", "EHSRDeadline-v0"),
     "apg-deadline": plain(sb3_ext.APG, "MlpPolicy", "EHSRDeadline-v0", 500_000),
+    "apg-blind": with_preset("apg", "EHSRBlind-v0"),
     "apg-perfect": plain(sb3_ext.APG, "BeamPolicy", "ISCPTDigital-v0", 500_000, csi_error_variance=0),
 }
 EPISODES = 500

@@ -15,6 +15,7 @@ from radio_gym.registry import installed_suites
 from sb3_ext.apg.apg import APG
 from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
 from sb3_ext.apg.protocol import DifferentiableEnv, DifferentiableEpisodes
+from sb3_ext.apg.recurrent import APGLstmPolicy
 from sb3_ext.beamforming.policy import BeamPolicy
 from sb3_ext.lamddpg.buffer import SequenceBuffer
 from sb3_ext.lamddpg.lamddpg import LAMDDPG
@@ -23,6 +24,7 @@ from sb3_ext.lamddpg.policies import LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPo
 __all__ = [
     "APG",
     "LAMDDPG",
+    "APGLstmPolicy",
     "APGMlpPolicy",
     "AgentError",
     "BatchedVecEnv",
@@ -54,5 +56,14 @@ installed_suites()
 APG.policy_aliases["BeamPolicy"] = BeamPolicy
 
 # Saved models and replay buffers name their class. Naming it here leaves internal modules free to move.
-for _saved in (PlainPolicy, LSTMPolicy, SEPolicy, LSTMSEPolicy, APGMlpPolicy, BeamPolicy, SequenceBuffer):
+for _saved in (
+    PlainPolicy,
+    LSTMPolicy,
+    SEPolicy,
+    LSTMSEPolicy,
+    APGMlpPolicy,
+    APGLstmPolicy,
+    BeamPolicy,
+    SequenceBuffer,
+):
     _saved.__module__ = __name__

@@ -15,6 +15,7 @@ from stable_baselines3.common.utils import safe_mean, update_learning_rate
 from sb3_ext.apg.callbacks import StepReporter
 from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
 from sb3_ext.apg.protocol import ADVICE, differentiable_env, inner_envs
+from sb3_ext.apg.recurrent import APGLstmPolicy
 from sb3_ext.apg.rollout import Rollout, Step
 from sb3_ext.common.algorithm import AnnealedAlgorithm
 from sb3_ext.common.device import device_for
@@ -40,18 +41,18 @@ class APG(AnnealedAlgorithm):
     The env must follow :class:`sb3_ext.DifferentiableEnv`. Callbacks see the steps of a batch one by one, as those of
     an ordinary env. Arguments left at None take the policy's ``training_defaults``.
 
-    :param policy: ``"MlpPolicy"``, or ``"BeamPolicy"`` for beamforming.
+    :param policy: ``"MlpPolicy"``, ``"LstmPolicy"`` for memory, or ``"BeamPolicy"`` for beamforming.
     :param learning_rate: a number is eased in, and falls linearly to zero over each call of ``learn``. A schedule is
         used as it is.
     :param batch_size: episodes an update, for episodes of up to 100 steps. Longer ones come in proportionally smaller
         batches, at a lower learning rate, and beyond 1,000 steps an update follows each 1,000.
-    :param n_steps: steps of each episode that are played. The default is all, or the first one or two in a task
-        without state.
+    :param n_steps: steps of each episode that are played. The default is all, or the first one or two where
+        the task has no state and the policy no memory.
     :param cost_weight: a further penalty on the env's ``"cost"``, which buys feasibility with reward.
     :param max_grad_norm: gradients are scaled down to at most this many times their usual norm.
     """
 
-    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"MlpPolicy": APGMlpPolicy}
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"MlpPolicy": APGMlpPolicy, "LstmPolicy": APGLstmPolicy}
     policy: GradientPolicy
     policy_class: type[GradientPolicy]
     uses = "physics gradient"
@@ -208,7 +209,7 @@ class APG(AnnealedAlgorithm):
             if not (steps := self._play(reporter)):
                 break
             callback.on_rollout_end()
-            self._ascend(steps, self._learning_rate_at(share_left, len(steps[0].observations)))
+            self._ascend(steps, share_left)
             if log_interval and (self._n_updates % log_interval == 0 or self.num_timesteps >= total_timesteps):
                 self.dump_logs()
         callback.on_training_end()
@@ -244,7 +245,7 @@ class APG(AnnealedAlgorithm):
                 return []
         self._last_length = rollout.length
         if not rollout.ended:
-            rollout.episodes.detach()
+            rollout.detach()
             self._rollout = rollout
         elif rollout.episodes.done:
             assert self.ep_info_buffer is not None
@@ -263,10 +264,16 @@ class APG(AnnealedAlgorithm):
                 objective = objective - self.cost_weight * _NEAR_MISS * (values / _NEAR_MISS).log1p().mean()
         return objective
 
-    def _ascend(self, steps: list[Step], rate: float) -> None:
+    def _ascend(self, steps: list[Step], share_left: float) -> None:
         objective = self._objective(steps)
         if not objective.requires_grad:
             raise ValueError(f"The env's reward does not depend on the action through torch operations. {ADVICE}")
+        observations = th.stack([step.observations.detach() for step in steps])
+        guiding_loss = self.policy.guiding_loss(observations, [step.memory for step in steps])
+        if guiding_loss is not None and self._usual_grad_norm:  # it must not hide that the reward has no gradient
+            spread = th.stack([step.rewards.detach() for step in steps]).std(correction=0)
+            objective = objective - share_left * spread * guiding_loss
+        rate = self._learning_rate_at(share_left, len(steps[0].observations))
         update_learning_rate(self.policy.optimizer, rate)
         self.policy.optimizer.zero_grad()
         (-objective).backward()
@@ -280,7 +287,7 @@ class APG(AnnealedAlgorithm):
         if not self._usual_grad_norm and self._n_updates >= _FLAT_UPDATES:
             raise ValueError(f"The reward's gradient is zero, as it is after rounding or a comparison. {ADVICE}")
         self.policy.optimizer.step()
-        self.policy.adapt(th.stack([step.observations.detach() for step in steps]))
+        self.policy.adapt(observations)
         self.logger.record("train/learning_rate", rate)
         self.logger.record("train/gradient_norm", norm)
 

@@ -17,6 +17,9 @@ _ADAM_BETAS = (0.8, 0.95)
 _FIRST_OUTPUT_SCALE = 0.01
 """Starting near the middle action, the first updates move all actions together, whatever the seed."""
 
+Memory = tuple[th.Tensor, ...]
+"""What a policy carries from step to step, with a row an episode. It is empty at the start."""
+
 
 class GradientPolicy(BasePolicy):
     """``forward`` maps observations to actions in [-1, 1], which ``predict`` scales to the action space.
@@ -28,7 +31,7 @@ class GradientPolicy(BasePolicy):
     """Values for the arguments of APG that the user leaves at None."""
     warmup_updates: ClassVar[int] = 1
     """The learning rate rises to its value over this many updates."""
-    steps_without_state: ClassVar[int] = 2
+    steps_without_state: ClassVar[float] = 2
     """Without state, later steps teach nothing new. The second is for an observation that shows the last action."""
 
     def __init__(
@@ -51,6 +54,17 @@ class GradientPolicy(BasePolicy):
     def kwargs_for(cls, env: Any) -> dict[str, Any]:
         """Constructor arguments that follow from the env."""
         return {}
+
+    def act(self, observations: th.Tensor, memory: Memory) -> tuple[th.Tensor, Memory]:
+        """One step of training: the actions, and the memory for the next step. By default there is no memory."""
+        return self(observations), memory
+
+    def guiding_loss(self, observations: th.Tensor, memories: list[Memory]) -> th.Tensor | None:
+        """Any further loss on the steps of an update, whose observations have shape (steps, batch, ...).
+
+        APG scales it by the rewards' standard deviation, and lets it fade over each call of ``learn``.
+        """
+        return None
 
     def adapt(self, observations: th.Tensor) -> None:
         """Called after each update with a sample of what was observed."""
@@ -96,20 +110,27 @@ class APGMlpPolicy(GradientPolicy):
         size = get_flattened_obs_dim(observation_space)
         self.seen = SeenInputs(observation_space.shape or ())
         self.standardizer = Standardizer(size)
-        layers = create_mlp(size, get_action_dim(action_space), self.net_arch, activation_fn, squash_output=True)
+        self._build(size)
+
+    def _build(self, inputs: int) -> None:
+        outputs = get_action_dim(self.action_space)
+        layers = create_mlp(inputs, outputs, self.net_arch, self.activation_fn, squash_output=True)
         for weight in layers[-2].parameters():
             weight.detach().mul_(_FIRST_OUTPUT_SCALE)
         self.net = nn.Sequential(*layers)
 
     def adapt(self, observations: th.Tensor) -> None:
         """Note which inputs vary, and by how much."""
-        self.seen.update(observations)
+        self.seen.update(observations, len(observations))
         self.standardizer.update(observations.float())
 
     def forward(self, observations: th.Tensor) -> th.Tensor:
         """Actions of shape (batch, size), in [-1, 1]."""
+        return self.net(self._inputs(observations))
+
+    def _inputs(self, observations: th.Tensor) -> th.Tensor:
         inputs = self.seen(observations if self.feedback else observations.detach())
-        return self.net(self.standardizer(inputs.reshape(len(inputs), -1)))
+        return self.standardizer(inputs.reshape(len(inputs), -1))
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         names = ("observation_space", "action_space", "net_arch", "activation_fn", "feedback")

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch as th
 from gymnasium import spaces
-from torch import nn
+
+from sb3_ext.apg.policies import GradientPolicy, Memory
 
 
 class Step(NamedTuple):
@@ -15,6 +16,7 @@ class Step(NamedTuple):
     actions: th.Tensor
     rewards: th.Tensor
     metrics: dict[str, th.Tensor]
+    memory: Memory
 
 
 class Rollout:
@@ -25,6 +27,7 @@ class Rollout:
         self.limit = limit
         self.length = 0
         self.returns = np.zeros(len(seeds))
+        self._memory: Memory = ()
         self._info_keys = getattr(env, "info_keys", ())
         low, high = (th.as_tensor(bound, device=device).double() for bound in (space.low, space.high))
         self._middle, self._radius = (high + low) / 2, (high - low) / 2
@@ -34,15 +37,21 @@ class Rollout:
         """Whether the episodes are done, or cut at the limit."""
         return bool(self.episodes.done) or self.length >= self.limit
 
-    def step(self, policy: nn.Module) -> Step:
+    def step(self, policy: GradientPolicy) -> Step:
         """Observe, scale the policy's output from [-1, 1] to the action space, and play it."""
         observations = self.episodes.observe()
-        actions = th.addcmul(self._middle, policy(observations).view(-1, *self._middle.shape), self._radius)
+        scaled, self._memory = policy.act(observations, self._memory)
+        actions = th.addcmul(self._middle, scaled.view(-1, *self._middle.shape), self._radius)
         rewards, values = self.episodes.play(actions)
         rewards = th.as_tensor(rewards)
         self.length += 1
         self.returns += rewards.numpy(force=True).reshape(-1)
-        return Step(observations, actions, rewards, dict(zip(self._info_keys, values, strict=False)))
+        return Step(observations, actions, rewards, dict(zip(self._info_keys, values, strict=False)), self._memory)
+
+    def detach(self) -> None:
+        """Cut the episodes and the policy's memory from their graph."""
+        self.episodes.detach()
+        self._memory = tuple(part.detach() for part in self._memory)
 
     def for_callbacks(self, step: Step) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         """The last step's actions, rewards, dones and infos, as a ``VecEnv`` would show them."""

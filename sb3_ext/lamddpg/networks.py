@@ -11,6 +11,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_
 from torch import nn
 from torch.nn import functional as F
 
+from sb3_ext.common.lstm import attentive
 from sb3_ext.common.standardizer import Standardizer
 
 _HISTORY_WEIGHT = 0.3
@@ -52,15 +53,6 @@ class QNetwork(nn.Module):
         """A value of shape (..., 1) for each of ``actions``."""
         shared = F.linear(states, self.state_weight, self.bias)
         return [self.rest(shared + F.linear(action, self.action_weight)) for action in actions]
-
-
-@th.no_grad()
-def _attentive_lstm(inputs: int, size: int) -> nn.LSTM:
-    """As torch starts it, an LSTM barely hears a small input, and forgets half of it in every step."""
-    lstm: Any = nn.LSTM(inputs, size, batch_first=True)
-    lstm.weight_ih_l0.uniform_(-(inputs**-0.5), inputs**-0.5)
-    lstm.bias_ih_l0[size : 2 * size] += 1  # the forget gate
-    return lstm
 
 
 class _FrameReader(BaseModel):
@@ -110,7 +102,7 @@ class Actor(_FrameReader):
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
-        self.lstm = _attentive_lstm(self.frame_dim, lstm_size) if lstm_size else None
+        self.lstm = attentive(nn.LSTM(self.frame_dim, lstm_size, batch_first=True)) if lstm_size else None
         self.stack = stack
         layers = create_mlp(lstm_size or self.frame_dim * stack, self.action_dim, net_arch, activation_fn)
         if tanh_layer and len(net_arch) > 1:

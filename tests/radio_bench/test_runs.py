@@ -23,6 +23,7 @@ BRIEF = {
 }
 OFF_POLICY = {"learning_starts": 20, "batch_size": 16, "train_freq": 8}
 ARGUMENTS = {"apg": {"batch_size": 4}, "ppo": {"n_steps": 10, "batch_size": 20, "n_epochs": 2}}
+ARGUMENTS["apg-EHSRBlind-v0"] = ARGUMENTS["apg"]  # with memory
 ARGUMENTS["lamddpg"] = OFF_POLICY | {"noise_memory": 0.5}
 
 
@@ -32,7 +33,7 @@ def train(algorithm, out, **changes):
     )
 
 
-@pytest.mark.parametrize("algorithm", sorted(installed_learners()))
+@pytest.mark.parametrize("algorithm", [*sorted(installed_learners()), "apg-EHSRBlind-v0"])
 def test_a_run_killed_while_saving_ends_with_the_same_weights(algorithm, tmp_path, monkeypatch):
     whole = train(algorithm, tmp_path / "whole")
     saves, dump = [], cloudpickle.dump

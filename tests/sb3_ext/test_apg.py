@@ -149,7 +149,9 @@ def test_beam_policy_stays_finite_in_hard_cases(env_id, arguments):
     assert model.predict(env.reset(seed=0)[0])[0] in env.action_space
 
 
-@pytest.mark.parametrize(("policy", "env_id"), [("MlpPolicy", "EHSR-v0"), ("BeamPolicy", "ISCPT-v0")])
+@pytest.mark.parametrize(
+    ("policy", "env_id"), [("MlpPolicy", "EHSR-v0"), ("LstmPolicy", "EHSRBlind-v0"), ("BeamPolicy", "ISCPT-v0")]
+)
 def test_saves_loads_and_goes_on_alike(policy, env_id, tmp_path):
     env = gym.make(env_id, horizon=4)
     model = APG(policy, env, batch_size=8, seed=1).learn(64)

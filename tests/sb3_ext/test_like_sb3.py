@@ -37,6 +37,7 @@ def rates_of(model, optimizer, calls, steps):
     "make",
     [
         lambda env: APG("MlpPolicy", env, seed=0).learn(1000),
+        lambda env: APG("LstmPolicy", env, seed=0).learn(200),
         lambda env: LAMDDPG("MlpPolicy", env, gamma=0.0, **BRIEF).learn(120),
         lambda env: LAMDDPG("PlainPolicy", env, normalize=False, **BRIEF).learn(120),
     ],

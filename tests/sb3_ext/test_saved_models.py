@@ -29,6 +29,14 @@ def test_a_stored_model_of_the_present_format_acts_as_it_did(algorithm, name):
         np.testing.assert_allclose(action, expected, atol=1e-4)
 
 
+def test_a_stored_model_with_memory_acts_as_it_did():
+    stored = np.load(STORED / "apg-lstm-2.npz")
+    model, state = APG.load(STORED / "apg-lstm-2.zip"), None
+    for observation, expected in zip(stored["observations"], stored["actions"], strict=True):
+        action, state = model.predict(observation, state)
+        np.testing.assert_allclose(action, expected, atol=1e-4)
+
+
 def test_a_later_format_is_refused():
     with pytest.raises(ValueError, match="reads formats up to"):
         APG.load(STORED / "apg-2.zip", custom_objects={"format_version": MODEL_FORMAT + 1})
@@ -39,6 +47,7 @@ def test_a_later_format_is_refused():
     [
         lambda: LAMDDPG("MlpPolicy", "EHSR-v0", learning_starts=8, batch_size=8),
         lambda: APG("MlpPolicy", gym.make("EHSR-v0", horizon=2)),
+        lambda: APG("LstmPolicy", gym.make("EHSR-v0", horizon=2)),
         lambda: APG("BeamPolicy", gym.make("ISCPT-v0", antenna_array=CircularArray()), batch_size=8),
     ],
 )
