@@ -10,7 +10,7 @@ import gymnasium as gym
 import sb3_ext
 
 ENV_ID, EPISODES, SEEDS = "gym_ris:RIS-v0", 200, range(3)
-TIMESTEPS = 1_000_000
+TIMESTEPS = 500_000
 
 
 def row(name, agents, seconds=""):
