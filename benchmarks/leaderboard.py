@@ -34,7 +34,7 @@ def publish(env_id, results):
     scores = tables.scores(groups)
     table = shown.scores(scores, groups).drop(columns=["IQM (%)", "Seeds", "Unsolved"], errors="ignore")
     if (scores["feasible"] < 1).any():
-        table.insert(3, "Raw rate", scores["raw_rate"].map("{:#.4g}".format))
+        table.insert(3, "Raw rate", scores["raw_rate"].map("{:#.4g}".format).replace("nan", ""))
     budgets = zip(scores["timesteps"], tables.timings(groups)["training_s"], strict=True)
     training = [f"{steps:,.0f} steps, {seconds:.0f} s" if steps > 0 else "" for steps, seconds in budgets]
     table.insert(len(table.columns) - 1, "Training", training)

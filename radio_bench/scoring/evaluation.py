@@ -91,7 +91,9 @@ def _rows(player: Player, rollout: Rollout, problem: Problem, seeds: range) -> d
     if player.bound:
         key = [problem.record.key, player.identity.recipe]
         objective, feasible = np.moveaxis(np.nan_to_num(achievable.answers(player.bound, task, seeds, key)), -1, 0)
-        slots = {task.objective.name: objective, "feasible": feasible}
-    else:
-        slots = rollout.slots(seeds)
-    return columns.task_rows(task, slots, achievable.reference_answers(problem, seeds))
+        rows = columns.task_rows(
+            task, {task.objective.name: objective, "feasible": feasible}, achievable.reference_answers(problem, seeds)
+        )
+        # It bounds only what meets the constraints, so it has no figure that ignores them.
+        return {column: values for column, values in rows.items() if not column.startswith("raw_")}
+    return columns.task_rows(task, rollout.slots(seeds), achievable.reference_answers(problem, seeds))

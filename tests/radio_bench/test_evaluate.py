@@ -89,7 +89,7 @@ def test_unsolved_draws_are_counted_and_left_out_for_all(changes):
     )
     assert best.episodes["solved"].tolist() == blind.episodes["solved"].tolist() == np.mean(solvable, 1).tolist()
     assert 0 < best.summary["unsolved"] == 8 - np.any(solvable, 1).sum() < 8
-    assert best.summary["score"] == pytest.approx(1) and bound.summary["score"] > 1
+    assert best.summary["score"] == pytest.approx(1) and bound.summary["score"] > 1 and "raw_rate" not in bound.summary
     assert blind.summary["raw_rate"] > best.summary["raw_rate"] and blind.summary["score"] < 0.5
 
 
