@@ -170,11 +170,16 @@ class Run:
         except (RuntimeError, SafetensorError) as error:
             raise ValueError(f"{path} is damaged, or does not fit {config.env} with {config.env_kwargs}") from error
 
-    def is_on(self, problem: ProblemRecord) -> bool:
-        """Whether its curve is on this very problem."""
-        if self.model is None:
-            return self.trusted_config().problem(problem.split).record.model == problem.model
-        return self.model == problem.model
+    def is_on(self, problem: ProblemRecord, env_kwargs: Mapping[str, Any] | None = None) -> bool:
+        """Whether its curve is on this very problem. ``env_kwargs`` may say where its data now lies."""
+        if self.model is not None:
+            return self.model == problem.model
+        # Format 1 has no record, so its problem is built again, if its files are still to be found.
+        given = self.config.env_kwargs | dict(env_kwargs or {})
+        files = {place: given[place] for place in self.data if place in given}
+        if not all(self._is_its_file(place, path) for place, path in files.items()):
+            return False
+        return self.trusted_config(None, files).problem(problem.split).record.model == problem.model
 
     def is_unchanged(self) -> bool:
         """Whether its data files and the user's code are as they were when it was trained."""
@@ -208,11 +213,8 @@ class Run:
                     f"{config.data_files()[place]} has changed since the run. To score on it anyway, pass {place}"
                 )
         agent, config = self._load(weights, config)
-        player, curve, at_home = (
-            as_player(agent, problem, wrappers, batched=True),
-            self.curve,
-            self.is_on(problem.record),
-        )
+        player = as_player(agent, problem, wrappers, batched=True)
+        curve, at_home = self.curve, self.is_on(problem.record, changes)
         settings = config.settings() | {"weights": weights} | self._training_settings(at_home)
         settings |= {name: value for name, value in player.identity.settings.items() if name == "wrappers"}
         identity = AgentRecord(
