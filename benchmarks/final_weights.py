@@ -13,7 +13,7 @@ import pandas as pd
 import sb3_ext
 from radio_bench.sweeps.reproduction import paper_figures
 
-CASES = {"ISCPTDigital-v0": ["APG"], "ISCPT-v0": ["APG"], "ISCPTStructured-v0": ["LAMDDPG", "SAC"]}
+CASES = {"ISCPTDigital-v0": ["APG"], "ISCPTStructured-v0": ["LAMDDPG", "SAC"]}
 
 folder, rows = Path(sys.argv[1] if sys.argv[1:] else "output/leaderboard"), []
 for figure in paper_figures("leaderboard", "paper", list(CASES)):

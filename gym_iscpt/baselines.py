@@ -9,6 +9,8 @@ import numpy as np
 from gym_iscpt.actions import ACTION_MODES
 from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.physics import System
+from gym_iscpt.plans.compact import CompactView
+from gym_iscpt.plans.system import STRUCTURE, describe
 from gym_iscpt.task import ISCPTTask, Problem
 from radio_gym import Episodes, Reference, register_baseline, register_bound, register_reference, streams
 from radio_gym.references import task_for_reference
@@ -81,6 +83,33 @@ class Random:
         return episodes.backend.load(actions)
 
 
+class ZeroPlan:
+    """The beams of a plan of zeros: what ``BeamPolicy`` does before any training."""
+
+    uses = STRUCTURE
+    _task: Any = None
+
+    def env_kwargs(self, config: ISCPTConfig) -> dict[str, Any]:
+        """It acts in the env's own action mode."""
+        return {}
+
+    def act(self, episodes: Episodes) -> np.ndarray:
+        """The actions for the coming slot, from the observations alone."""
+        if episodes.task is not self._task:
+            self._task, self._view = episodes.task, CompactView(**describe(episodes.task, "zero_plan"))
+        observations = np.atleast_2d(episodes.observe())
+        plans = np.zeros((len(observations), self._view.plan_size))
+        return episodes.backend.load(self._view.act(observations, plans))
+
+
+def _no_plan(task: ISCPTTask) -> str | None:
+    try:
+        describe(task, "a plan")
+    except ValueError as error:
+        return str(error)
+    return None
+
+
 def _policy(name: str, action_mode: str = "digital", **options: Any) -> SolverPolicy:
     from gym_iscpt import solvers  # making an env need not wait for SciPy
 
@@ -128,6 +157,7 @@ def register_solvers() -> None:
     baseline("zero_forcing", partial(_policy, "zero_forcing"), declines=_no_inverse)
     for name in ("equal_power_zf", "regularized_zf", "maximum_ratio", "wmmse"):
         baseline(name, partial(_policy, name), tolerates=_ANY_AIM, declines=_other_action)
+    baseline("zero_plan", ZeroPlan, tolerates=_ANY_AIM, declines=_no_plan)
     baseline("random", Random, tolerates=_ANY_AIM, declines=_other_action)
 
     for name, declines in (("local_search", _no_inverse), ("sdr", _slow_relaxation)):

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from radio_gym.arrays import Array, as_complex, flat, from_parts, namespace
+from radio_gym.arrays import Array, as_complex, flat, from_parts, least, namespace
 from radio_gym.phy.precoding import EXACT, TINY, Nulling, energy, phases_of, unit, with_powers
 
 LOGIT_SCALE = 4.0
@@ -45,15 +45,14 @@ class Geometry:
         return serving[..., None] * self.serving + aligned[..., None] * self.sensing
 
 
-def constant_modulus(beams: Array, channels: Array, target: Array, rounds: int) -> Array:
-    """Entries of modulus 1 that keep the beams' response at the other devices and at the target.
+def constant_modulus(beams: Array, probes: Array, rounds: int) -> Array:
+    """Entries of modulus 1 that keep each beam's response at the ``probes``, apart from its own device.
 
-    Each beam's scale is free: its responses are kept relative to its norm. This alternates between the
-    two conditions.
+    The probes (..., J, Nt) are the K channels, and then any other vectors. Each beam's scale is free: its responses
+    are kept relative to its norm. This alternates between the two conditions.
     """
-    xp = namespace(beams)
     count, antennas = beams.shape[-2:]
-    nulling = Nulling(xp.concat([channels, target], axis=-2), _SOFT_NULLS)
+    nulling = Nulling(probes, _SOFT_NULLS)
     wanted = math.sqrt(antennas) * unit(beams) @ nulling.adjoint
     # A beam's own device takes whatever response the least correction leaves it.
     own = (nulling.duals @ nulling.duals.conj().mT)[..., :count, :]
@@ -84,11 +83,15 @@ def euler_action(entries: Array, logits: Array) -> Array:
     return xp.concat([phases / math.pi, logits / LOGIT_SCALE], axis=-1)
 
 
+def euler_logits(powers: Array) -> Array:
+    """Logits within ±``LOGIT_SCALE`` for powers (..., K). A power too small for that range is raised."""
+    logits = namespace(powers).log(powers + TINY)
+    return (logits + least(-logits)[..., None] + LOGIT_SCALE).clip(-LOGIT_SCALE, LOGIT_SCALE)
+
+
 def encode_euler(beams: np.ndarray, power_w: float) -> np.ndarray:
     """The inverse of :func:`decode_euler`."""
-    logits = np.log(energy(beams) + TINY)
-    logits -= (logits.max(-1, keepdims=True) + logits.min(-1, keepdims=True)) / 2
-    action = euler_action(beams, logits).clip(-1, 1)
+    action = euler_action(beams, euler_logits(energy(beams)))
     if not np.allclose(decode_euler(action, beams.shape[-2], power_w), beams, rtol=1e-4, atol=0):
         raise ValueError(
             "The Euler action reaches only beams of constant modulus that use the whole power budget, "

@@ -72,7 +72,8 @@ def train(
 
     :param agent: an installed algorithm (which takes its preset for the env), a preset, a TOML file, or a learner of
         your own, as ``"module:name"`` or as the class or function itself.
-    :param changes: fields of ``RunConfig``, such as ``seed``, ``timesteps``, ``env_kwargs``, ``arguments``.
+    :param changes: fields of ``RunConfig``, such as ``seed``, ``timesteps``, ``env_kwargs``, ``arguments``,
+        ``wrappers``.
     """
     settings: dict[str, Any] = {"agent": names.name_of(agent) if callable(agent) else str(agent)}
     if settings["agent"].lower().endswith(".toml"):

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from radio_bench.fingerprint import fingerprint, names_a_file
@@ -87,14 +88,14 @@ def require_trust(names: Iterable[str], source: Any) -> None:
 
 
 def _is_ready_part(name: str) -> bool:
-    """A dataclass of ``radio_gym`` or of an installed suite only holds its arguments."""
+    """A dataclass of ``radio_gym`` or of an installed suite only holds its arguments, and its wrappers only an env."""
     module, _, attribute = name.partition(":")
     if module.partition(".")[0] not in model_packages() or "__" in name:
         return False
     found = getattr(importlib.import_module(module), attribute, None)
     return (
         isinstance(found, type)
-        and dataclasses.is_dataclass(found)
+        and (dataclasses.is_dataclass(found) or issubclass(found, gym.Wrapper))
         and found.__module__.partition(".")[0] in model_packages()
     )
 

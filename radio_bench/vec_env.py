@@ -14,6 +14,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from radio_bench.scoring.wrappers import take_batches, wrap
 from radio_gym.vector import RadioVectorEnv
 
 _LAST_STEP_KEYS = ("final_obs", "final_info")
@@ -195,11 +196,14 @@ class _SeparateEnvs(DummyVecEnv):
                 env.reset()
 
 
-def make_batched_env(env_id: str, num_envs: int, **env_kwargs: Any) -> VecEnv:
+def make_batched_env(env_id: str, num_envs: int, wrappers: Sequence[Any] = (), **env_kwargs: Any) -> VecEnv:
     """``num_envs`` envs of any registered id, ready for any SB3 algorithm.
 
     They are natively batched if the id offers that in same-step mode, as every ``radio_gym.Task`` does. Otherwise
     they are single envs in SB3's ``Monitor``, stepped in turn.
+
+    :param wrappers: functions from env to env, innermost first. The envs stay natively batched if each has
+        ``takes_batches = True``, which says that it can also wrap a Gymnasium vector env.
     """
     try:
         native = gym.make_vec(
@@ -208,9 +212,9 @@ def make_batched_env(env_id: str, num_envs: int, **env_kwargs: Any) -> VecEnv:
     except (gym.error.Error, TypeError):
         pass  # It has no batched env with that argument. A wrong id or argument fails again below.
     else:
-        if _resets_in_the_same_step(native):
-            return BatchedVecEnv(native)
+        if _resets_in_the_same_step(native) and take_batches(wrappers):
+            return BatchedVecEnv(wrap(native, wrappers))
         native.close()
     if not isinstance(num_envs, int | np.integer) or num_envs < 1:
         raise ValueError(f"num_envs={num_envs!r}: expected a whole number, at least 1")
-    return _SeparateEnvs([lambda: Monitor(gym.make(env_id, **env_kwargs))] * num_envs)
+    return _SeparateEnvs([lambda: wrap(Monitor(gym.make(env_id, **env_kwargs)), wrappers)] * num_envs)

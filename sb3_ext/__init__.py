@@ -17,6 +17,7 @@ from sb3_ext.apg.policies import APGMlpPolicy, GradientPolicy
 from sb3_ext.apg.protocol import DifferentiableEnv, DifferentiableEpisodes
 from sb3_ext.apg.recurrent import APGLstmPolicy
 from sb3_ext.beamforming.policy import BeamPolicy
+from sb3_ext.beamforming.recurrent import LSTMSEBeamPolicy
 from sb3_ext.lamddpg.buffer import SequenceBuffer
 from sb3_ext.lamddpg.lamddpg import LAMDDPG
 from sb3_ext.lamddpg.policies import LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
@@ -33,6 +34,7 @@ __all__ = [
     "DifferentiableEpisodes",
     "GradientPolicy",
     "LSTMPolicy",
+    "LSTMSEBeamPolicy",
     "LSTMSEPolicy",
     "OutOfReach",
     "PlainPolicy",
@@ -54,6 +56,7 @@ __all__ = [
 
 installed_suites()
 APG.policy_aliases["BeamPolicy"] = BeamPolicy
+LAMDDPG.policy_aliases["BeamPolicy"] = LSTMSEBeamPolicy
 
 # Saved models and replay buffers name their class. Naming it here leaves internal modules free to move.
 for _saved in (
@@ -64,6 +67,7 @@ for _saved in (
     APGMlpPolicy,
     APGLstmPolicy,
     BeamPolicy,
+    LSTMSEBeamPolicy,
     SequenceBuffer,
 ):
     _saved.__module__ = __name__

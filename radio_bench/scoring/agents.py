@@ -13,7 +13,7 @@ from radio_bench.fingerprint import fingerprint, users_code
 from radio_bench.problem import Problem
 from radio_bench.record import AgentRecord, described
 from radio_bench.scoring.achievable import constant_action, require_reach
-from radio_bench.scoring.wrappers import wrap
+from radio_bench.scoring.wrappers import layers_of, uses_of, wrap
 from radio_bench.training.learners import is_learner, settings_of_model
 from radio_gym import Reference
 from radio_gym.references import baselines_for, bounds_for
@@ -64,6 +64,8 @@ def as_player(agent: Any, problem: Problem, wrappers: Sequence[Any] = (), batche
         # An instance holds the statistics of one training run, which are no setting.
         kinds = [each if callable(each) else type(each) for each in wrappers]
         player.identity = replace(player.identity, settings=player.identity.settings | {"wrappers": described(kinds)})
+        # A function may hide which wrappers it applies, so the wrapped env is asked.
+        player.uses = uses_of(player, *layers_of(wrap(problem.make_env(), wrappers)))
     return player
 
 
@@ -93,7 +95,7 @@ def _of_model(player: Player, model: Any, problem: Problem, wrappers: Sequence[A
     def predict(observations: Any, state: Any, starts: np.ndarray) -> tuple[Any, Any]:
         return model.predict(observations, state=state, episode_start=starts, deterministic=True)
 
-    return replace(player, act=predict, uses=getattr(model, "uses", ""))
+    return replace(player, act=predict, uses=uses_of(model, getattr(model, "policy", None)))
 
 
 def _of_baseline(player: Player, baseline: Any, problem: Problem) -> Player:

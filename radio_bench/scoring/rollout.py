@@ -1,9 +1,10 @@
 """Plays an agent through the env, under its wrappers, and records what really happened."""
 
 import copy
+import functools
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +12,7 @@ from gymnasium.vector.utils import batch_space, iterate
 
 from radio_bench.problem import Problem
 from radio_bench.scoring.agents import Player
-from radio_bench.scoring.wrappers import is_batch, side_by_side
+from radio_bench.scoring.wrappers import is_batch, side_by_side, take_batches, wrap
 
 MAX_EPISODE_STEPS = 1_000_000
 _TIMED_DECISIONS, _TIMING_S = 21, 0.2
@@ -58,6 +59,22 @@ class _Recorder(gym.Wrapper):
         return outcome
 
 
+class _BatchRecorder(gym.vector.VectorWrapper):
+    """The same for a task's batch of envs. ``twin`` is a bare batch that must earn the same by the same actions."""
+
+    def __init__(self, env: gym.vector.VectorEnv, twin: gym.vector.VectorEnv | None) -> None:
+        super().__init__(env)
+        self.twin = twin
+        self.steps: Episode = []
+
+    def step(self, actions: Any) -> Any:
+        outcome, bare = self.env.step(actions), cast(Any, self.env)
+        if self.twin is not None:
+            _require_same(self.twin.step(actions)[1], outcome[1])
+        self.steps.append({"reward": outcome[1].copy(), **{key: outcome[4][key].copy() for key in bare.task.info_keys}})
+        return outcome
+
+
 class Rollout:
     """One agent on one problem."""
 
@@ -67,7 +84,7 @@ class Rollout:
         self._player, self._problem, self._wrappers = player, problem, list(wrappers)
         self._statistics = player.vec_normalize if getattr(player.vec_normalize, "norm_obs", False) else None
         self._recorders: list[_Recorder] = []
-        self._natively = bool(problem.task and player.batched and not wrappers and self._statistics is None)
+        self._natively = bool(problem.task and player.batched and take_batches(wrappers) and self._statistics is None)
         self._seconds: list[float] = []
         self._decisions = 0
 
@@ -146,15 +163,20 @@ class Rollout:
     def _play_natively(self, seeds: range, limit: int = MAX_EPISODE_STEPS) -> Episode:
         problem, player = self._problem, self._player
         kwargs = problem.env_kwargs | player.env_kwargs
-        envs: Any = gym.make_vec(problem.env_id, len(seeds), autoreset_mode="Disabled", **kwargs)
-        observations, _ = envs.reset(seed=seeds[0])
-        state, slots = None, []
+        make: Any = functools.partial(gym.make_vec, problem.env_id, len(seeds), autoreset_mode="Disabled", **kwargs)
+        envs, twin = make(), None
+        if self._wrappers:
+            twin = make()
+            twin.reset(seed=seeds[0])
+        recorder = _BatchRecorder(envs, twin)
+        wrapped = wrap(recorder, self._wrappers)
+        observations, _ = wrapped.reset(seed=seeds[0])
+        state = None
         for step in range(min(envs.config.horizon, limit)):
             seen = envs.episodes if player.reads_episodes else observations
-            actions, state = self._decide(seen, state, seeds, step, envs.single_action_space)
-            observations, rewards, _, _, info = envs.step(actions)
-            slots.append({"reward": rewards, **{key: info[key] for key in envs.task.info_keys}})
-        return slots
+            actions, state = self._decide(seen, state, seeds, step, wrapped.single_action_space)
+            observations = wrapped.step(actions)[0]
+        return recorder.steps
 
     def _play_single_envs(self, seeds: range, limit: int) -> list[_Recorder]:
         if self._wrappers or len(self._recorders) != len(seeds):  # a wrapper may leave traces in its env
@@ -189,8 +211,13 @@ class Rollout:
             if not bare.ended:
                 bare.step(action)
         replayed, recorded = _stacked(bare.steps), _stacked(played.steps)
-        if not all(np.array_equal(values, recorded[key], equal_nan=True) for key, values in replayed.items()):
-            raise ValueError(f"A wrapper changes the env's state or its seeds. {_CHANGE_THE_MODEL}")
+        for key, values in replayed.items():
+            _require_same(values, recorded[key])
+
+
+def _require_same(bare: np.ndarray, wrapped: np.ndarray) -> None:
+    if not np.array_equal(bare, wrapped, equal_nan=True):
+        raise ValueError(f"A wrapper changes the env's state or its seeds. {_CHANGE_THE_MODEL}")
 
 
 def _check_step(recorder: _Recorder, done: bool, info: dict[str, Any]) -> None:

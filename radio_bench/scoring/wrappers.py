@@ -10,21 +10,40 @@ import gymnasium as gym
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 
+def _kind(wrapper: Any) -> Any:
+    return wrapper.func if isinstance(wrapper, functools.partial) else wrapper
+
+
 def _is_vec_wrapper(wrapper: Any) -> bool:
     if "stable_baselines3" not in sys.modules:
         return False
     from stable_baselines3.common.vec_env import VecEnvWrapper
 
-    kind = wrapper.func if isinstance(wrapper, functools.partial) else wrapper
+    kind = _kind(wrapper)
     return issubclass(kind if isinstance(kind, type) else type(kind), VecEnvWrapper)
 
 
-def wrap(env: gym.Env, wrappers: Sequence[Any]) -> gym.Env:
-    """One env under those of the wrappers that take one env."""
+def wrap(env: Any, wrappers: Sequence[Any]) -> Any:
+    """A Gymnasium env under those of the wrappers that are not SB3's."""
     for wrapper in wrappers:
         if not _is_vec_wrapper(wrapper):
             env = wrapper(env)
     return env
+
+
+def take_batches(wrappers: Sequence[Any]) -> bool:
+    """Whether each says, by ``takes_batches = True``, that it can also wrap a Gymnasium vector env."""
+    return all(getattr(_kind(wrapper), "takes_batches", False) for wrapper in wrappers)
+
+
+def layers_of(env: gym.Env) -> list[gym.Env]:
+    """The wrappers around an env, outermost first."""
+    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper) else []
+
+
+def uses_of(*parts: Any) -> str:
+    """What the parts of an agent, such as its policy and its wrappers, say in ``uses`` that they use."""
+    return " and ".join(filter(None, dict.fromkeys(getattr(part, "uses", "") for part in parts)))
 
 
 class _InStep:

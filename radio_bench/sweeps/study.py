@@ -37,6 +37,7 @@ class AgentEntry(Settings):
     algorithm: str | None = None
     """Another learner to train with the settings of ``agent``."""
     train_env_kwargs: dict[str, Any] | None = None
+    wrappers: list[str] | None = None
     arguments: dict[str, Any] | None = None
     timesteps: int | None = None
     num_envs: int | None = None

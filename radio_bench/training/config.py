@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from types import FunctionType
 from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from radio_bench import names
 from radio_bench.fingerprint import names_a_file
 from radio_bench.problem import Problem, registered_id
 from radio_bench.record import content
+from radio_bench.scoring.wrappers import wrap
 from radio_bench.storage import digest
 from radio_bench.training import learners
 from radio_bench.training.arguments import checked_keywords
@@ -31,6 +33,8 @@ class RunConfig(Settings):
     env_kwargs: dict[str, Any] = Field(default_factory=dict)
     train_env_kwargs: dict[str, Any] = Field(default_factory=dict)
     """Changes for the training env alone, such as a pool of channels."""
+    wrappers: list[str] = Field(default_factory=list)
+    """Gymnasium wrappers as ``module:name``, innermost first. The agent trains and is scored under them."""
     arguments: dict[str, Any] = Field(default_factory=dict)
     seed: int = Field(0, ge=0, lt=2**32)
     timesteps: int = Field(30_000, ge=1, le=10**11)
@@ -41,6 +45,16 @@ class RunConfig(Settings):
     name: str | None = None
     """What tables call it, if not by its algorithm."""
 
+    @field_validator("wrappers", mode="before")
+    @classmethod
+    def _by_name(cls, wrappers: Any) -> Any:
+        if not isinstance(wrappers, list | tuple):
+            raise ValueError("expected a list")
+        given = [names.name_of(each) if isinstance(each, type | FunctionType) else each for each in wrappers]
+        if not all(map(names.is_name, given)):
+            raise ValueError("expected each wrapper as module:name, or as a class or a function of the env alone")
+        return given
+
     @property
     def label(self) -> str:
         """What tables call it."""
@@ -49,6 +63,14 @@ class RunConfig(Settings):
     def problem(self, split: str) -> Problem:
         """What it is trained, validated or tested on."""
         return Problem(self.env, self.env_kwargs | (self.train_env_kwargs if split == "train" else {}), split)
+
+    def loaded_wrappers(self) -> list[Any]:
+        """The classes or functions that ``wrappers`` names."""
+        return [names.load(name) for name in self.wrappers]
+
+    def training_env(self) -> gym.Env:
+        """One env of the training split, under the wrappers."""
+        return wrap(self.problem("train").training_env(), self.loaded_wrappers())
 
     def data_hashes(self) -> dict[str, str]:
         """The SHA-256 of each data file, by argument."""
@@ -66,7 +88,9 @@ class RunConfig(Settings):
 
     def settings(self) -> dict[str, Any]:
         """All that shapes the agent, apart from the problem and the seed."""
-        values = self.model_dump(exclude={"algorithm", "env", "env_kwargs", "arguments", "seed", "name"})
+        values = self.model_dump(exclude={"algorithm", "env", "env_kwargs", "arguments", "seed", "name", "wrappers"})
+        if self.wrappers:  # a run without any keeps the key that it has always had
+            values["wrappers"] = self.loaded_wrappers()
         found = learners.flat_settings(self.arguments | values, learners.load_learner(self.algorithm))
         passed = [names.load(value) for _, value in names.leaves(self.arguments) if names.is_name(value)]
         return found | {f"argument {key}": each for key, each in learners.flat_settings({}, passed).items()}
@@ -83,8 +107,8 @@ class RunConfig(Settings):
         if task_class_of(registered_id(self.env)) and "split" in self.env_kwargs | self.train_env_kwargs:
             raise ValueError("A run sets split itself: it trains, validates and is tested on different channels")
         config = self.model_copy(update=data)
-        for split in ("validation", "train"):
-            config.problem(split)
+        config.problem("validation")
+        config.training_env()
         return config.with_defaults(check_types=True)
 
     def with_defaults(self, check_types: bool = False) -> Self:
@@ -96,7 +120,7 @@ class RunConfig(Settings):
                 raise ValueError(f"{self.algorithm} runs its own loop, so it takes no {', '.join(given)}")
         else:
             if "policy" not in arguments:
-                arguments["policy"] = _default_policy(learner, self.problem("train").make_env().observation_space)
+                arguments["policy"] = _default_policy(learner, self.training_env().observation_space)
             policy = _policy_class(learner, arguments["policy"])
             checked_keywords(policy, arguments.get("policy_kwargs") or {}, "policy argument", check_types)
             defaults |= getattr(policy, "training_defaults", {})
@@ -111,7 +135,7 @@ class RunConfig(Settings):
 
         problem = self.problem("train" if for_training else "validation")
         kwargs = problem.env_kwargs | ({"split": "train"} if problem.task else {})
-        env = make_batched_env(problem.env_id, self.num_envs, **kwargs)
+        env = make_batched_env(problem.env_id, self.num_envs, self.loaded_wrappers(), **kwargs)
         if self.normalize_rewards and for_training:
             env = VecNormalize(env, norm_obs=False, gamma=self.arguments.get("gamma", 0.99))
         learner, arguments = learners.load_learner(self.algorithm), sb3_arguments(self.arguments, env.action_space)

@@ -42,8 +42,9 @@ def is_run_folder(agent: Any) -> bool:
 
 def validated(config: RunConfig, agent: Any) -> Result:
     """An agent's result on a run's validation episodes."""
-    problem = config.problem("validation")
-    return score(as_player(agent, problem, batched=True), problem, config.validation_episodes, timed=False)
+    problem, wrappers = config.problem("validation"), config.loaded_wrappers()
+    player = as_player(agent, problem, wrappers, batched=True)
+    return score(player, problem, config.validation_episodes, wrappers, timed=False)
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ class Run:
         installed_suites()
         config, changes = self.config, dict(env_kwargs or {})
         kept = {name: value for name, value in config.env_kwargs.items() if name not in changes}
-        stored = [config.arguments, kept, config.train_env_kwargs]
+        stored = [config.arguments, kept, config.train_env_kwargs, config.wrappers]
         needed = [value for _, value in names.leaves(stored) if names.is_name(value)]
         needed += [config.algorithm] * (config.algorithm not in installed_learners())
         module, _, name = config.env.rpartition(":")
@@ -202,7 +203,7 @@ class Run:
         episodes: int = 100,
         split: str = "test",
     ) -> Result:
-        """Score the run, on its own env unless told otherwise."""
+        """Score the run, on its own env unless told otherwise. ``wrappers`` go around the run's own."""
         check_episodes(episodes)
         config, changes = self.trusted_config(env_id, env_kwargs), env_kwargs or {}
         problem = Problem(config.env, config.env_kwargs, split)
@@ -213,6 +214,7 @@ class Run:
                     f"{config.data_files()[place]} has changed since the run. To score on it anyway, pass {place}"
                 )
         agent, config = self._load(weights, config)
+        further, wrappers = wrappers, [*config.loaded_wrappers(), *wrappers]
         player = as_player(agent, problem, wrappers, batched=True)
         curve, at_home = self.curve, self.is_on(problem.record, changes)
         settings = config.settings() | {"weights": weights} | self._training_settings(at_home)
@@ -227,7 +229,7 @@ class Run:
             timesteps=int(curve["timesteps"].iloc[-1]),
             finished=self.finished,
             training_s=float(curve["seconds"].iloc[-1]),
-            validation_score=float(chosen) if at_home and not wrappers and math.isfinite(chosen) else None,
+            validation_score=float(chosen) if at_home and not further and math.isfinite(chosen) else None,
         )
 
     def _training_settings(self, at_home: bool) -> dict[str, Any]:

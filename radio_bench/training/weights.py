@@ -21,7 +21,7 @@ def copied(live: Mapping[str, Any]) -> Weights:
 def plain_loop(config: RunConfig) -> Iterator[tuple[int, Any, Mapping[str, Any]]]:
     """Start a learner that runs its own loop."""
     process.seed_generators(config.seed)
-    env = config.problem("train").training_env()
+    env = config.training_env()
     env.reset(seed=config.seed)  # so that a loop which never seeds its env still repeats
     env.action_space.seed(config.seed)
     for step in load_learner(config.algorithm)(env, config.seed, config.timesteps, **plain_arguments(config.arguments)):

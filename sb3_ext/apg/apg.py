@@ -18,6 +18,7 @@ from sb3_ext.apg.protocol import ADVICE, differentiable_env, inner_envs
 from sb3_ext.apg.recurrent import APGLstmPolicy
 from sb3_ext.apg.rollout import Rollout, Step
 from sb3_ext.common.algorithm import AnnealedAlgorithm
+from sb3_ext.common.cost import cost_penalty
 from sb3_ext.common.device import device_for
 from sb3_ext.common.saving import MODEL_FORMAT
 
@@ -172,14 +173,7 @@ class APG(AnnealedAlgorithm):
         )
         with th.random.fork_rng(devices=[]):
             model._setup_model()
-        try:
-            model.policy.load_state_dict(self.policy.state_dict())
-        except RuntimeError:
-            raise ValueError(
-                f"This {type(self.policy).__name__}'s weights do not fit that env: they take observations of shape "
-                f"{self.observation_space.shape} to actions of shape {self.action_space.shape}, and it has "
-                f"{model.observation_space.shape} and {model.action_space.shape}"
-            ) from None
+        self._with_my_weights(model)
         model._episode_seeds = copy.deepcopy(self._episode_seeds)
         return model
 
@@ -261,7 +255,7 @@ class APG(AnnealedAlgorithm):
             values = th.stack([step.metrics[name] for step in steps])
             self.logger.record_mean(f"rollout/{name}", values.detach().double().mean().item())
             if name == "cost":
-                objective = objective - self.cost_weight * _NEAR_MISS * (values / _NEAR_MISS).log1p().mean()
+                objective = objective - self.cost_weight * cost_penalty(values, _NEAR_MISS).mean()
         return objective
 
     def _ascend(self, steps: list[Step], share_left: float) -> None:

@@ -1,6 +1,9 @@
-"""BeamPolicy: the composer's two networks, as a policy for APG."""
+"""BeamPolicy for APG: two small networks, shared across devices.
 
-from functools import partial
+The first makes a plan from the geometry, and the second revises it from how its beams stand to the thresholds.
+The composer of constant-modulus beams needs no second one.
+"""
+
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,16 +11,16 @@ import torch as th
 from gymnasium import spaces
 from torch import nn
 
-from gym_iscpt.config import ISCPTConfig
-from gym_iscpt.task import ISCPTTask
-from radio_gym.arrays import Array, namespace
+from gym_iscpt.plans import composer, features
+from gym_iscpt.plans.compact import CompactView, in_parts
+from gym_iscpt.plans.plan import DIRECT, PLAN_SIZE, SLOPE
+from gym_iscpt.plans.system import describe
+from radio_gym.arrays import Array, like, namespace
 from sb3_ext.apg.policies import GradientPolicy
-from sb3_ext.beamforming import composer
-from sb3_ext.beamforming.scene import SceneReader
-from sb3_ext.beamforming.system import describe
+from sb3_ext.beamforming.composing import Composing
 
-_ROWS_AT_ONCE = 128
-"""Larger batches are split so that they stay in the processor's cache."""
+_SEEN_BY_THE_GRADIENT = np.isin(np.arange(PLAN_SIZE), (DIRECT, SLOPE), invert=True)
+"""The gradient passes by the search for constant-modulus beams. Following it, the leans would grow without end."""
 
 
 def _shared_network(weights: list[Array], features: Array) -> Array:
@@ -38,7 +41,7 @@ def _new_weights(inputs: int, width: int, outputs: int) -> nn.ParameterList:
     return nn.ParameterList([matrix(inputs), th.zeros(width), *middle, th.zeros(width, outputs), th.zeros(outputs)])
 
 
-class BeamPolicy(GradientPolicy):
+class BeamPolicy(Composing, GradientPolicy):
     """Beams for the digital and the Euler action. Its weights fit any number of devices and antennas.
 
     :param system: the env's constants, such as its sizes and thresholds. APG fills this in.
@@ -64,23 +67,27 @@ class BeamPolicy(GradientPolicy):
     ) -> None:
         super().__init__(observation_space, action_space, **kwargs)
         self.system, self.width, self.antenna_positions = system, width, antenna_positions
-        self.reader = SceneReader(ISCPTConfig.parse(system), antenna_positions)
-        stock_action = spaces.Box(-1, 1, action_space.shape)
-        if observation_space.shape != self.reader.view.bounds[0].shape or action_space != stock_action:
-            raise ValueError("BeamPolicy needs the env's own observation and action: take off what changes them")
-        self.first = _new_weights(composer.FIRST_FEATURES, width, composer.PLAN_SIZE)
-        self.second = _new_weights(composer.SECOND_FEATURES, width, composer.PLAN_SIZE)
+        self._compose_with(CompactView(system, antenna_positions))
+        self.first = _new_weights(features.GEOMETRY_SIZE, width, PLAN_SIZE)
+        self.second = _new_weights(features.GEOMETRY_SIZE + features.STANDING_SIZE + PLAN_SIZE, width, PLAN_SIZE)
 
     @classmethod
     def kwargs_for(cls, env: Any) -> dict[str, Any]:
         """The env's constants and its array. Raises ``ValueError`` for a model that these beams would not suit."""
-        if not isinstance(getattr(env, "task", None), ISCPTTask):
-            raise ValueError(f"BeamPolicy is for the ISCPT envs, not {type(getattr(env, 'task', env)).__name__}")
-        return describe(env.task)
+        return describe(getattr(env, "task", env), "BeamPolicy")
 
     def _act(self, observations: Array, first: list[Array], second: list[Array]) -> Array:
-        networks = partial(_shared_network, first), partial(_shared_network, second)
-        return composer.act(self.reader.read(observations), *networks, self.system["action_mode"])
+        scene = self.view.reader.read(observations)
+        geometry = features.geometry(scene)
+        plan, version = _shared_network(first, geometry), int(self.composer_version)
+        if composer.searches(self.view.action_mode, version):
+            return composer.action(scene, plan * like(_SEEN_BY_THE_GRADIENT, plan), "euler")
+
+        def revise(tried: Array) -> Array:
+            inputs = [geometry, features.standing(scene, tried), plan]
+            return _shared_network(second, namespace(plan).concat(inputs, axis=-1))
+
+        return composer.action(scene, plan, self.view.action_mode, revise, version)
 
     def forward(self, observations: th.Tensor) -> th.Tensor:
         """Actions of shape (batch, size), in [-1, 1]."""
@@ -93,10 +100,8 @@ class BeamPolicy(GradientPolicy):
         if self.device.type != "cpu" or not isinstance(observation, np.ndarray):
             return super().predict(observation, state, episode_start, deterministic)
         vectorized = self.is_vectorized_observation(observation)
-        rows = np.atleast_2d(observation).astype(np.float32, copy=False)
         weights = [[each.detach().numpy() for each in net.parameters()] for net in (self.first, self.second)]
-        parts = [self._act(rows[i : i + _ROWS_AT_ONCE], *weights) for i in range(0, len(rows), _ROWS_AT_ONCE)]
-        actions = np.concatenate(parts, dtype=np.float32).clip(-1, 1)
+        actions = in_parts(lambda rows: self._act(rows, *weights), np.atleast_2d(observation)).clip(-1, 1)
         return actions if vectorized else actions[0], state
 
     def _get_constructor_parameters(self) -> dict[str, Any]:

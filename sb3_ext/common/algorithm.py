@@ -1,6 +1,6 @@
 """What LAMDDPG and APG add to SB3's base class."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -27,6 +27,18 @@ class AnnealedAlgorithm(BaseAlgorithm):
     def set_random_seed(self, seed: int | None = None) -> None:
         """Seed Python, NumPy, torch, the action space and the env. None changes nothing."""
         super().set_random_seed(seed.item() if isinstance(seed, np.generic) else seed)
+
+    def _with_my_weights(self, model: Self) -> Self:
+        """``model``, which was built for another env, with this one's weights."""
+        try:
+            model.policy.load_state_dict(self.policy.state_dict())
+        except RuntimeError:
+            raise ValueError(
+                f"This {type(self.policy).__name__}'s weights do not fit that env: they take observations of shape "
+                f"{self.observation_space.shape} to actions of shape {self.action_space.shape}, and it has "
+                f"{model.observation_space.shape} and {model.action_space.shape}"
+            ) from None
+        return model
 
     def _setup_learn(
         self, total_timesteps: int, callback: MaybeCallback = None, reset_num_timesteps: bool = True, *args: Any

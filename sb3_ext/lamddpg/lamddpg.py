@@ -1,7 +1,11 @@
 """LAMDDPG: DDPG whose actor has an LSTM and whose critic has a squeeze-and-excitation gate."""
 
 import copy
+import functools
+import inspect
 import math
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,8 +16,10 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, RolloutReturn, Schedule, TrainFrequencyUnit
 from stable_baselines3.common.utils import FloatSchedule, get_parameters_by_name, update_learning_rate
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from sb3_ext.common.algorithm import AnnealedAlgorithm
+from sb3_ext.common.cost import cost_penalty
 from sb3_ext.common.device import device_for
 from sb3_ext.common.saving import MODEL_FORMAT
 from sb3_ext.lamddpg.buffer import SequenceBuffer, Sequences
@@ -33,6 +39,8 @@ _LONGEST_VIEW = 100
 """The steps of reward that a value is scaled for at most, since ``gamma=1`` would give no scale at all."""
 _LEAST_DISCOUNT = 1e-6
 """Stands in for 1 − gamma where that is zero, and would be divided by."""
+_NEAR_MISS = 0.003
+"""The further penalty flattens beyond this cost. The score drops at once, and a critic needs no gentle slope."""
 _BUILT_IN = {"window": "window", "dueling": "dueling", "episodic": "timed"}
 """The arguments that shape the networks, each with the policy's name for it."""
 
@@ -56,13 +64,27 @@ def _advantage(taken: th.Tensor, untaken: th.Tensor, own: th.Tensor) -> th.Tenso
     return taken - baseline + (baseline - own).detach()
 
 
+def _with_the_policys_defaults(init: Callable[..., None]) -> Any:
+    """Arguments that the caller leaves out come from the policy's ``training_defaults``, if it has them."""
+
+    @functools.wraps(init)
+    def with_defaults(model: "LAMDDPG", *args: Any, **kwargs: Any) -> None:
+        given = inspect.signature(init).bind(model, *args, **kwargs).arguments
+        policy = given.get("policy", "MlpPolicy")
+        defaults = getattr(model.policy_aliases.get(policy, policy), "training_defaults", {})
+        init(**defaults | given)
+
+    return with_defaults
+
+
 class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
     """DDPG with memory. It replays sequences, and learns from every step of each.
 
     Arguments that are not listed mean what they do in SB3's DDPG.
 
     :param policy: ``"MlpPolicy"`` or ``"LSTMSEPolicy"`` (both parts), ``"LSTMPolicy"`` (no gate),
-        ``"SEPolicy"`` (no LSTM) or ``"PlainPolicy"`` (neither).
+        ``"SEPolicy"`` (no LSTM) or ``"PlainPolicy"`` (neither). ``"BeamPolicy"`` is for beamforming, and has
+        defaults of its own: see ``sb3_ext.LSTMSEBeamPolicy.training_defaults``.
     :param learning_rate: the actor's.
     :param critic_learning_rate: the critic's.
     :param anneal: lower both rates to zero over each call of ``learn``, so that the last weights are good ones. The
@@ -83,6 +105,9 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
     :param raw_actions: explore and value actions before the tanh, which resolves those near the bounds.
     :param normalize: standardise observations and rewards. This leaves the best policy unchanged.
     :param fixed_length: all episodes are equally long, so rewards can be centred even with ``gamma=1``.
+    :param cost_weight: a further penalty on ``info["cost"]``, which buys feasibility with reward.
+    :param level_weight: the weight of the critic's error that all steps of a sequence share. A small one suits
+        ``gamma=0`` in a scene that stays: the critic then learns how actions differ, and not how good each scene is.
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -90,9 +115,12 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
         **{policy.__name__: policy for policy in (LSTMSEPolicy, LSTMPolicy, SEPolicy, PlainPolicy)},
     }
     policy: PlainPolicy
+    policy_class: type[PlainPolicy]
+    action_space: spaces.Box
     actor: Any
     replay_buffer: SequenceBuffer
 
+    @_with_the_policys_defaults
     def __init__(
         self,
         policy: str | type[PlainPolicy] = "MlpPolicy",
@@ -125,6 +153,8 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
         verbose: int = 0,
         seed: int | None = None,
         device: th.device | str = "auto",
+        cost_weight: float = 0.0,
+        level_weight: float = 1.0,
         _init_setup_model: bool = True,
     ) -> None:
         if env is None and _init_setup_model:
@@ -165,6 +195,8 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
         self.raw_actions = raw_actions
         self.normalize = normalize
         self.fixed_length = fixed_length
+        self.cost_weight = cost_weight
+        self.level_weight = level_weight
         self.format_version = MODEL_FORMAT
         self._reward_moments = (0.0, 0.0)
         self._history: History | None = None
@@ -195,13 +227,22 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
                 raise ValueError(f"{name} shapes the networks, so load cannot change it from {built}")
         if not 1 <= self.policy_kwargs["window"] <= self.batch_size:
             raise ValueError(f"window={self.policy_kwargs['window']}: expected 1 to batch_size={self.batch_size}")
+        if not 0 < self.level_weight <= 1:
+            raise ValueError(f"level_weight={self.level_weight}: expected more than 0, and at most 1")
 
     def _setup_model(self) -> None:
         self._accept_arguments()
         if not issubclass(self.policy_class, PlainPolicy):
             raise ValueError(f"policy must be one of {', '.join(self.policy_aliases)}, or a subclass")
-        self.replay_buffer_class = SequenceBuffer
-        super()._setup_model()
+        self._setup_lr_schedule()
+        self._convert_train_freq()
+        self.set_random_seed(self.seed)
+        if self.env is not None:
+            self.policy_kwargs |= self.policy_class.kwargs_for(self.env)
+        policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
+        self.policy = policy.to(self.device)
+        stored = policy.frame_space, policy.decision_space
+        self.replay_buffer = SequenceBuffer(self.buffer_size, *stored, device=self.device, n_envs=self.n_envs)
         self.actor, self.critic = self.policy.actor, self.policy.critic
         self._actor_weights = list(self.actor.parameters())
         self._critic_weights = list(self.critic.parameters())
@@ -212,6 +253,29 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
             for network, target in zip((self.actor, self.critic), targets, strict=True)
             for pair in zip(*(get_parameters_by_name(each, ["running_"]) for each in (network, target)), strict=True)
         ]
+
+    def _is_built_for(self, env: GymEnv) -> bool:
+        wanted = self.policy_class.kwargs_for(env if isinstance(env, VecEnv) else DummyVecEnv([lambda: env]))
+        return all(self.policy_kwargs.get(name) == value for name, value in wanted.items())
+
+    def set_env(self, env: GymEnv, force_reset: bool = True) -> None:
+        """Train on ``env`` from now on. It must suit the policy as it was built."""
+        if not self._is_built_for(env):
+            raise ValueError("This policy was built for an env with other arguments: use model.for_env(env)")
+        super().set_env(env, force_reset)
+
+    def adapted_to(self, env: GymEnv) -> Self:
+        """This model, or ``for_env(env)`` if its policy has another system's constants built in."""
+        return self if self._is_built_for(env) else self.for_env(env)
+
+    def for_env(self, env: GymEnv | str) -> Self:
+        """A new model with these weights and settings and an empty buffer, for an env with other arguments or sizes."""
+        names = inspect.signature(LAMDDPG).parameters.keys() - {"policy", "env", "seed"}
+        settings = {name: vars(self)[name] for name in names & vars(self).keys()}
+        settings |= {name: self.policy_kwargs[key] for name, key in _BUILT_IN.items()}
+        settings["train_freq"] = self.train_freq.frequency, self.train_freq.unit.value  # type: ignore[union-attr]
+        with th.random.fork_rng(devices=[]):
+            return self._with_my_weights(type(self)(self.policy_class, env, **settings))
 
     def learn(
         self,
@@ -239,8 +303,9 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
         assert isinstance(self._last_obs, np.ndarray)
-        self._history = self.policy.remember(self._last_obs, self._history, self._last_episode_starts)
-        shape = (n_envs, *(self.action_space.shape or ()))
+        frames = self.policy.frames_of(self._last_obs)
+        self._history = self.policy.remember(frames, self._history, self._last_episode_starts)
+        shape = (n_envs, *self.policy.decision_space.shape)
         if self.num_timesteps < learning_starts:
             self._intended, scaled = np.zeros(shape), np.random.uniform(-1, 1, shape)
         else:
@@ -249,7 +314,7 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
             self._intended = raw if self.raw_actions else np.tanh(raw)
             scaled = np.tanh(raw + noise) if self.raw_actions else np.clip(self._intended + noise, -1, 1)
         scaled = scaled.astype(self.action_space.dtype)
-        return self.policy.unscale_action(scaled), scaled
+        return self.policy.actions_for(self._last_obs, scaled), scaled
 
     def _next_noise(self, shape: tuple[int, ...]) -> np.ndarray:
         fresh = math.sqrt(1 - self.noise_memory**2) * np.random.standard_normal(shape)
@@ -259,9 +324,21 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
     def _store_transition(
         self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
     ) -> None:
+        def add(observations: Any, next_observations: Any, decisions: Any, rewards: Any, *rest: Any) -> None:
+            frames = map(self.policy.frames_of, (observations, next_observations))
+            replay_buffer.add(*frames, decisions, rewards - self._penalties(infos), *rest)
+
+        # SB3 finds the true next observations and rewards, and hands them to this stand-in for the buffer.
+        stand_in: Any = SimpleNamespace(add=add)
         replay_buffer.note_intended(self._intended)
-        super()._store_transition(replay_buffer, buffer_action, new_obs, reward, dones, infos)
+        super()._store_transition(stand_in, buffer_action, new_obs, reward, dones, infos)
         self._last_episode_starts = dones
+
+    def _penalties(self, infos: list[dict[str, Any]]) -> np.ndarray | float:
+        if not self.cost_weight:
+            return 0.0
+        # A task without constraints reports no cost.
+        return self.cost_weight * cost_penalty(np.array([info.get("cost", 0.0) for info in infos]), _NEAR_MISS)
 
     def train(self, gradient_steps: int, batch_size: int) -> None:
         """Make ``gradient_steps`` updates of the critic, the actor and their targets."""
@@ -279,7 +356,8 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
             if self.policy.dueling:
                 state_value = self._state_value(self.critic, states)
                 values = [state_value + _advantage(q[0], q[1], own) for q, own in zip(values, own_values, strict=True)]
-            critic_loss = ((th.stack(values) - self._targets(batch)).square() * weights).sum()
+            errors = self._without_level(th.stack(values) - self._targets(batch), batch.valid)
+            critic_loss = (errors.square() * weights).sum()
 
             # The actor climbs the critic [31], and is pushed back from where the critic has seen no data.
             excess = (raw.abs() - RAW_LIMIT).relu().square().sum(-1, keepdim=True) if self.raw_actions else 0
@@ -290,7 +368,8 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
             self.critic.optimizer.step()
             self.actor.optimizer.step()
             with th.no_grad():
-                th._foreach_mul_(self.critic.history_weights(), 1 - self.history_decay * self._annealing)
+                if on_history := self.critic.history_weights():
+                    th._foreach_mul_(on_history, 1 - self.history_decay * self._annealing)
                 # The targets follow slowly [32, 33].
                 th._foreach_lerp_(self._target_weights, self._actor_weights + self._critic_weights, self.tau)
                 for statistic, target_statistic in self._batch_norm_stats:
@@ -307,8 +386,15 @@ class LAMDDPG(AnnealedAlgorithm, OffPolicyAlgorithm):
         self.policy.seen.update(acted_on, min(length, self.replay_buffer.longest_episode))
         batch = batch._replace(frames=self.policy.seen(batch.frames))
         if self.normalize:
-            self.policy.standardizer.update(self.actor.extracted(batch.frames[:, :1]))
+            self.policy.standardize_by(batch.frames[:, :1])
         return batch
+
+    def _without_level(self, errors: th.Tensor, valid: th.Tensor) -> th.Tensor:
+        """Errors (critics, batch, time, 1), with each sequence's mean scaled down to count by ``level_weight``."""
+        if self.level_weight == 1:
+            return errors
+        level = (errors * valid).sum(-2, keepdim=True) / valid.sum(-2, keepdim=True)
+        return errors - (1 - math.sqrt(self.level_weight)) * level
 
     def _explored(self, batch: Sequences) -> th.Tensor:
         """The replayed actions. A dueling critic also gets each as it would be under another sample's noise."""

@@ -7,6 +7,7 @@ import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, get_actor_critic_arch
 from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.td3.policies import TD3Policy
 
 from sb3_ext.common.seen import SeenInputs
@@ -49,6 +50,8 @@ class PlainPolicy(TD3Policy):
 
     has_lstm: ClassVar[bool] = False
     has_gate: ClassVar[bool] = False
+    training_defaults: ClassVar[dict[str, Any]] = {}
+    """Values that take the place of LAMDDPG's own defaults."""
 
     actor: Any
     actor_target: Any
@@ -80,6 +83,8 @@ class PlainPolicy(TD3Policy):
         stacked = window is None and len(observation_space.shape) == 2
         self.n_stack = n_stack or (observation_space.shape[0] if stacked else 1)
         self.frame_space = _frame_space(observation_space, self.n_stack)
+        self.decision_space = action_space
+        """The shape of the actor's output, as ``frame_space`` is that of its input."""
         self.window = window
         self.remembered = (window or 1) if self.has_lstm else 1
         self.lstm_size = lstm_size
@@ -91,10 +96,30 @@ class PlainPolicy(TD3Policy):
         net_arch = [64, 64] if net_arch is None else net_arch
         super().__init__(observation_space, action_space, lr_schedule, net_arch, **kwargs)
 
+    @classmethod
+    def kwargs_for(cls, env: VecEnv) -> dict[str, Any]:
+        """Constructor arguments that follow from the env."""
+        return {}
+
     def _build(self, lr_schedule: Schedule) -> None:
+        self._build_inputs()
+        super()._build(lr_schedule)
+
+    def _build_inputs(self) -> None:
         self.seen = SeenInputs(self.observation_space.shape or ())
         self.standardizer = Standardizer(self.make_features_extractor().features_dim)
-        super()._build(lr_schedule)
+
+    def standardize_by(self, frames: th.Tensor) -> None:
+        """Take frames (batch, time, *shape) into the means and deviations of the inputs."""
+        self.standardizer.update(self.actor.extracted(frames))
+
+    def frames_of(self, observations: np.ndarray) -> np.ndarray:
+        """What the networks read of a batch of observations."""
+        return observations
+
+    def actions_for(self, observations: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        """The env's actions for a batch of the actor's outputs, which are in [-1, 1]."""
+        return self.unscale_action(decisions)
 
     def make_features_extractor(self) -> BaseFeaturesExtractor:
         """An extractor that reads one frame."""
@@ -168,14 +193,20 @@ class PlainPolicy(TD3Policy):
         """Without ``state`` the actor sees this observation alone, which it is also trained for."""
         if self.remembered == 1 or isinstance(observation, tuple):  # SB3 explains what is wrong with a tuple
             return super().predict(observation, state, episode_start, deterministic)
+        return self._predict_from_history(observation, state, episode_start)
+
+    def _predict_from_history(
+        self, observation: Any, state: History | None, episode_start: Any
+    ) -> tuple[np.ndarray, History]:
         self.set_training_mode(False)
         tensor, vectorized = self.obs_to_tensor(observation)
         assert isinstance(tensor, th.Tensor)
         observations = tensor.cpu().numpy()
+        frames = self.frames_of(observations)
         if state is None:  # after episodes shorter than the window, the LSTM knows no history longer than they were
-            state = _no_history(observations, min(int(self.seen.history) or self.remembered, self.remembered))
-        history = self.remember(observations, state, episode_start)
-        actions = self.unscale_action(np.tanh(self.raw_actions(history)))
+            state = _no_history(frames, min(int(self.seen.history) or self.remembered, self.remembered))
+        history = self.remember(frames, state, episode_start)
+        actions = self.actions_for(observations, np.tanh(self.raw_actions(history)))
         return actions if vectorized else actions[0], history
 
     def remember(self, observations: np.ndarray, history: History | None, episode_start: Any) -> History:
@@ -202,7 +233,7 @@ class PlainPolicy(TD3Policy):
         longest = lengths.max()
         newest = np.s_[:, -1] if lengths.min() == longest else (np.arange(len(frames)), lengths - 1)
         raw = self.actor.at(self.seen(th.as_tensor(frames[:, :longest], device=self.device)), newest)
-        return raw.cpu().numpy().reshape(-1, *self.action_space.shape or ())
+        return raw.cpu().numpy().reshape(-1, *self.decision_space.shape)
 
 
 class LSTMPolicy(PlainPolicy):

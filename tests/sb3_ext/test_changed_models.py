@@ -71,7 +71,7 @@ def test_beam_policy_knows_the_target_through_any_array(array):
     env = gym.make("ISCPT-v0", antenna_array=array, max_angle_rmse_deg=20, **SENSING_ONLY)
     task, policy = env.unwrapped.task, APG("BeamPolicy", env).policy
     episodes = task.start(np.arange(50))
-    scene = policy.reader.read(episodes.observe())
+    scene = policy.view.reader.read(episodes.observe())
     slope = episodes.scene.target[:, 1]
     likeness = abs((scene.target[:, 1] * slope.conj()).sum(-1)) / np.linalg.norm(slope, axis=-1)
     need = task.system.min_fisher / physics.best_fisher(task.system, episodes.scene.target)

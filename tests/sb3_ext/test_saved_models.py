@@ -9,6 +9,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 
 import sb3_ext
 from radio_gym.phy.antennas import CircularArray
@@ -37,6 +38,18 @@ def test_a_stored_model_with_memory_acts_as_it_did():
         np.testing.assert_allclose(action, expected, atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "name", "version"),
+    [(APG, "euler-composer-1", 1), (APG, "euler-composer-2", 2), (LAMDDPG, "euler-lamddpg-composer-2", 2)],
+)
+def test_stored_weights_keep_the_composer_that_they_were_trained_with(algorithm, name, version):
+    stored, model = np.load(STORED / f"{name}.npz"), algorithm.load(STORED / f"{name}.zip")
+    np.testing.assert_allclose(model.predict(stored["observations"])[0], stored["actions"], atol=1e-3)
+    assert model.for_env(gym.make("ISCPT-v0")).policy.composer_version == version
+    with pytest.raises(ValueError, match="reads formats up to"):
+        model.policy.load_state_dict(model.policy.state_dict() | {"composer_version": torch.tensor(99)})
+
+
 def test_a_later_format_is_refused():
     with pytest.raises(ValueError, match="reads formats up to"):
         APG.load(STORED / "apg-2.zip", custom_objects={"format_version": MODEL_FORMAT + 1})
@@ -46,6 +59,7 @@ def test_a_later_format_is_refused():
     "make",
     [
         lambda: LAMDDPG("MlpPolicy", "EHSR-v0", learning_starts=8, batch_size=8),
+        lambda: LAMDDPG("BeamPolicy", "ISCPTDigital-v0", train_freq=8, batch_size=8),
         lambda: APG("MlpPolicy", gym.make("EHSR-v0", horizon=2)),
         lambda: APG("LstmPolicy", gym.make("EHSR-v0", horizon=2)),
         lambda: APG("BeamPolicy", gym.make("ISCPT-v0", antenna_array=CircularArray()), batch_size=8),

@@ -1,4 +1,4 @@
-"""What BeamPolicy must know of a task, as plain data that is saved with it, or the reason why it cannot serve."""
+"""What the composer must know of a task, as plain data that a policy saves, or the reason why it cannot serve."""
 
 import math
 from dataclasses import replace
@@ -14,6 +14,8 @@ from gym_iscpt.task import ISCPTTask
 from radio_gym import AtLeast
 from radio_gym.phy.antennas import AntennaArray
 
+STRUCTURE = "beam structure"
+"""What tables say that an agent uses, if its beams come from a plan."""
 _ARGUMENTS = (
     "num_antennas",
     "num_devices",
@@ -34,15 +36,15 @@ _UNREACHABLE_W = 1e10
 """Stands for the infinite input that a harvester needs to pass its saturation."""
 
 
-def describe(task: Any) -> dict[str, Any]:
-    """``system`` and ``antenna_positions`` for :class:`sb3_ext.BeamPolicy`.
+def describe(task: Any, who: str) -> dict[str, Any]:
+    """The ``system`` and the ``antenna_positions`` of a task. A ``ValueError`` says why ``who`` cannot serve it.
 
     Another channel, objective or measurement, and a further constraint, reach the policy through the reward.
     """
-    _check_interface(task)
+    _check_interface(task, who)
     config, system = task.config, task.system
     arguments = config.described(_ARGUMENTS)
-    sinr, harvest_w, fisher = _thresholds(task)
+    sinr, harvest_w, fisher = _thresholds(task, who)
     if sinr != system.min_sinr:
         arguments["min_sinr_db"] = 10 * math.log10(sinr) if sinr else None
     if fisher != system.min_fisher:
@@ -51,12 +53,15 @@ def describe(task: Any) -> dict[str, Any]:
     least_received_w = replace(system, min_harvest_w=harvest_w).least_received_w()
     least_input_w = min((1 - system.power_split) * (least_received_w + system.noise_w), _UNREACHABLE_W)
     harvesting = {"efficiency": 1.0, "min_harvest_w": least_input_w if harvest_w else None}
-    return {"system": arguments | harvesting, "antenna_positions": _positions(config.array, config.num_antennas)}
+    positions = _positions(config.array, config.num_antennas, who)
+    return {"system": arguments | harvesting, "antenna_positions": positions}
 
 
-def _check_interface(task: Any) -> None:
+def _check_interface(task: Any, who: str) -> None:
+    if not isinstance(task, ISCPTTask):
+        raise ValueError(f"{who} is for the ISCPT envs, not {type(task).__name__}")
     if task.config.action_mode == "structured":
-        raise ValueError("BeamPolicy makes beams itself: use ISCPT-v0 or ISCPTDigital-v0")
+        raise ValueError(f"{who} makes beams itself: use ISCPT-v0 or ISCPTDigital-v0")
     changed = {
         "action_map": task.action_map is not ACTION_MODES[task.config.action_mode],
         "system": task.system != System.of(task.config),
@@ -64,10 +69,10 @@ def _check_interface(task: Any) -> None:
         "observe()": type(task).observe is not ISCPTTask.observe or type(task.view) is not FullObservation,
     }
     for name in filter(changed.get, changed):
-        raise ValueError(f"BeamPolicy would misread this task, which has its own {name}. Use MlpPolicy")
+        raise ValueError(f"{who} would misread this task, which has its own {name}. Use MlpPolicy")
 
 
-def _thresholds(task: ISCPTTask) -> list[float]:
+def _thresholds(task: ISCPTTask, who: str) -> list[float]:
     """The least SINR, harvested watts and Fisher information, after any replacement; 0 where there is none."""
     in_force, thresholds = {each.name: each for each in task.constraints}, []
     for stock in constraints(task.system, task.config):
@@ -78,16 +83,16 @@ def _thresholds(task: ISCPTTask) -> list[float]:
             thresholds.append(max(limit.threshold, 0.0))
         else:
             raise ValueError(
-                f"BeamPolicy plans for one floor on {stock.key}, and the constraint {stock.name!r} is now {limit}. "
+                f"{who} plans for one floor on {stock.key}, and the constraint {stock.name!r} is now {limit}. "
                 "Give yours another name=, and training will heed it"
             )
     return thresholds
 
 
-def _positions(array: AntennaArray, num_antennas: int) -> list[list[float]] | None:
+def _positions(array: AntennaArray, num_antennas: int, who: str) -> list[list[float]] | None:
     if type(array) is type(HALF_WAVELENGTH_LINE) and array == HALF_WAVELENGTH_LINE:
         return None
     for name in ("steering", "phase_slopes"):
         if getattr(type(array), name) is not getattr(AntennaArray, name):
-            raise ValueError(f"BeamPolicy knows an array by its positions, and {type(array).__name__} changes {name}()")
+            raise ValueError(f"{who} knows an array by its positions, and {type(array).__name__} changes {name}()")
     return np.asarray(array.positions(num_antennas), float).tolist()

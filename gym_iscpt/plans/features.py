@@ -1,16 +1,18 @@
-"""The inputs of BeamPolicy's two networks, a row a device.
+"""What a plan is made from, a row a device.
 
 Each is shifted and stretched to lie mostly within ±1. Saved weights expect exactly these numbers.
 """
 
 from gym_iscpt.physics import echo_information
+from gym_iscpt.plans.scene import Directions, Scene
 from radio_gym.arrays import Array, namespace
 from radio_gym.phy.precoding import energy, sinr
-from sb3_ext.beamforming.scene import Directions, Scene
 
 GEOMETRY_SIZE = 11
 STANDING_SIZE = 5
 
+_HARD_NULLS = 1e-5
+"""The softness at which the geometry is judged: just enough for float32 to invert two equal channels."""
 _NO_HARVEST_NEED = 0.02
 """Added to a device's need over its equal share, so that the logarithm of no need at all reads −2."""
 _HARVEST_LOG_SPAN = 2
@@ -36,8 +38,9 @@ _SHARPNESS = 3
 """A ratio of 1.4 to its threshold already reads 0.8."""
 
 
-def geometry(scene: Scene, directions: Directions) -> Array:
+def geometry(scene: Scene) -> Array:
     """(..., K, GEOMETRY_SIZE): what each device needs and how it lies, and the same for the target."""
+    directions = Directions(scene, _HARD_NULLS)
     xp, count, kept = namespace(scene.noise), scene.num_devices, directions.kept
     harvest_need, sinr_need = scene.harvest_need / kept, scene.min_sinr * scene.noise / kept
     devices_need = xp.minimum(xp.maximum(harvest_need, sinr_need), _MOST_NEED).sum(-1)[..., None]

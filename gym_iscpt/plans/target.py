@@ -53,7 +53,7 @@ class ArrayTarget:
         steepest = 2 * math.pi * np.hypot(*(places - places.mean(0)).T).max()
         points = 2 + math.ceil(math.pi * steepest / _GRID_PHASE_STEP)
         if points * self._count > _MAX_GRID_NUMBERS:
-            raise ValueError(f"This array is too wide for BeamPolicy, which would have to try {points:,} angles")
+            raise ValueError(f"This array is too wide to plan for: the target might be at {points:,} angles")
         self._angles = np.linspace(-math.pi / 2, math.pi / 2, points)
         self._grid = self._array.steering(self._angles, self._count).conj().T.astype(np.complex64)
 

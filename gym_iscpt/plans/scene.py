@@ -3,14 +3,15 @@
 A need is a share of the whole power, ideally aimed. Arrays are NumPy's or torch's, with a leading batch axis.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.observation import FullObservation
 from gym_iscpt.physics import System
+from gym_iscpt.plans.target import ArrayTarget, LineTarget
 from radio_gym.arrays import Array, namespace
 from radio_gym.phy.precoding import TINY, Nulling, energy, unit
-from sb3_ext.beamforming.target import ArrayTarget, LineTarget
 
 # Beyond these a case is hopeless. Larger values would tell the networks nothing, and might overflow float32.
 _MOST_NOISE = 1e6
@@ -42,6 +43,10 @@ class Scene(NamedTuple):
     def num_devices(self) -> int:
         """K."""
         return self.channels.shape[-2]
+
+    def with_each(self, change: Callable[[Array], Array]) -> "Scene":
+        """The scene with ``change`` applied to each of its arrays."""
+        return Scene(*map(change, self[:-1]), self.min_sinr)  # type: ignore[call-arg]
 
     def echoes(self, beams: Array) -> Array:
         """The response of each of ``beams`` (..., J, Nt) at a and ȧ: (..., J, 2)."""
