@@ -13,4 +13,7 @@ def reported(sources, table="scores", show=(), **options):
     with tempfile.TemporaryDirectory() as folder:
         sb3_ext.report(sources, folder, show, **options)
         path = Path(folder, f"{table}.csv")
-        return pd.read_csv(path, converters={"setting": str, "notes": str}) if path.exists() else None
+        if not path.exists():
+            return None
+        rows = pd.read_csv(path, dtype={"setting": object, "notes": object})
+        return rows.fillna(dict.fromkeys(rows.columns.intersection(["setting", "notes"]), ""))
