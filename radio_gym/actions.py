@@ -94,8 +94,8 @@ class Actions:
                 raise ValueError(f"Expected an action of whole numbers from 0 to below {self.choices}, got {values}")
             return values.astype(np.int64)
         values = values.astype(np.float64)
-        sizes = abs(values).ravel()
-        largest = sizes[sizes.argmax()]  # quicker than max(), and it finds a NaN too
+        entries = values.ravel()
+        largest = max(entries[entries.argmax()], -entries[entries.argmin()])  # quicker than max(), and it finds a NaN
         if not math.isfinite(largest):
             raise ValueError("The action holds NaN or infinity")
         return values if largest <= 1 else values.clip(-1, 1)
