@@ -20,7 +20,9 @@ for figure in paper_figures("leaderboard", "paper", list(CASES)):
     for name in CASES[figure.name]:
         runs = [sb3_ext.Run.open(folder / "cells" / cell.id / "run") for cell in figure.cells if cell.name == name]
         results = [run.evaluate(weights="final", episodes=500) for run in runs]
-        median = pd.DataFrame([result.summary | {"seconds": result.training_s} for result in results]).median()
+        solved = pd.DataFrame([result.episodes.query("solved > 0").mean() for result in results])
+        seconds, scores = [result.training_s for result in results], solved["earned"] / solved["attainable"]
+        median = solved.assign(seconds=seconds, score=scores).median()
         shares = median["score"], median["raw_rate"] / median["reference_raw_rate"], median["feasible"]
         rows.append((figure.name, name, f"{median['seconds']:.0f}", *(f"{100 * share:.1f}" for share in shares)))
 timing.print_table(["Env", "Learner", "Seconds", "Score (%)", "Share of SDR's rate (%)", "Feasible (%)"], rows)

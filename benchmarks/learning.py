@@ -67,11 +67,12 @@ def measure(case, seed):
     def summary(agent):
         return sb3_ext.evaluate(agent, env_id, env_kwargs, episodes=EPISODES, batched=True).summary
 
-    final = summary(model)
+    final = sb3_ext.evaluate(model, env_id, env_kwargs, episodes=EPISODES)
+    solved = final.episodes.query("solved > 0").mean()
     row |= {
-        "score": final["score"],
-        "rate_share": final["raw_rate"] / final["reference_raw_rate"],
-        "feasible": final["feasible"],
+        "score": final.summary["score"],
+        "rate_share": solved["raw_rate"] / solved["reference_raw_rate"],
+        "feasible": solved["feasible"],
     }
     if env_id == "EHSR-v0":
         row["without_state"] = summary(lambda observations: model.predict(observations)[0])["score"]

@@ -141,7 +141,7 @@ def test_nulling_is_the_projection_and_constant_modulus_keeps_the_nulls():
     channels, vectors = gaussian(rng, 2, 4, 64)
     projector = np.eye(64) - np.linalg.pinv(channels) @ channels
     np.testing.assert_allclose(beam_math.Nulling(channels)(vectors), vectors @ projector, atol=1e-9)
-    entries = beam_math.constant_modulus(beam_math.Nulling(channels).duals, channels, vectors[:2], rounds=20)
+    entries = beam_math.constant_modulus(beam_math.Nulling(channels).duals, np.vstack([channels, vectors[:2]]), 20)
     heard = abs(channels.conj() @ entries.T) ** 2
     np.testing.assert_allclose(abs(entries), 1)
     assert (heard - np.diag(heard.diagonal())).max() < 1e-4 * heard.diagonal().min()
