@@ -49,19 +49,19 @@ def home(tmp_path, monkeypatch, repository):
 
 @pytest.mark.parametrize("on_dask", [False, True])
 def test_the_example_study_gives_seeds_curves_and_one_report(on_dask, home, request):
-    text = (home / "study.toml").read_text().replace("checkpoints = 8", "checkpoints = 2").replace("0, 1, 2", "0, 1")
+    text = (home / "study.toml").read_text().replace("checkpoints = 8", "checkpoints = 2")
     brief = "80\nepisodes = 2\nvalidation_episodes = 2\nenv_kwargs.horizon = 5"
     (home / "study.toml").write_text(
         text.replace("40_000", brief).replace("n_steps = 100, batch_size = 400", "n_steps = 5, batch_size = 40")
     )
     scheduler = request.getfixturevalue("cluster") if on_dask else None
     outcome = sb3_ext.sweep(home / "study.toml", home / "out", scheduler=scheduler)
-    assert (outcome.ran, outcome.failures) == (11, {})
+    assert (outcome.ran, outcome.failures) == (16, {})
     sb3_ext.report(home / "out", home / "report", ["score"])
     scores, curves = (pd.read_csv(home / f"report/{name}.csv") for name in ("scores", "curves-1"))
-    assert scores["seeds"].tolist() == [2, 2, 2, 2, 2, 1] and set(curves["agent"]) == set(scores["agent"])
+    assert scores["seeds"].tolist() == [3, 3, 3, 3, 3, 1] and set(curves["agent"]) == set(scores["agent"])
     assert (scores["score_high"] > scores["score"])[:3].all()  # the seeds differ
-    assert sb3_ext.sweep(home / "study.toml", home / "out", scheduler=scheduler).skipped == 11
+    assert sb3_ext.sweep(home / "study.toml", home / "out", scheduler=scheduler).skipped == 16
 
 
 @pytest.mark.parametrize("learner", ["my_learners:EagerTD3", "my_learners:reinforce"])
