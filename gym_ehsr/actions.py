@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from gym_ehsr import physics
 from radio_gym import Scene
-from radio_gym.arrays import Array, columns
+from radio_gym.arrays import Array, columns, namespace
 
 _POWER_DECADES = 6
 
@@ -32,14 +32,14 @@ class SurplusAction(ActionMap):
     def decode(self, device: physics.Device, scene: Scene, action: Array) -> tuple[Array, Array]:
         """S = ε·(the most that can be gained) − (1 − ε)·(the most that can be lost), then ``physics.allocate``."""
         battery_j, links = scene.battery_j, scene.links
-        loss_j, gain_j = physics.surplus_range(device, battery_j, links.harvest_w)
+        loss_j, gain_j = physics.surplus_range(device, links, battery_j)
         surplus_j = gain_j - physics.spend_share(columns(action)[0], self.log_scale) * (gain_j + loss_j)
-        return physics.allocate(device, battery_j, links.harvest_w, links.best_power_w, surplus_j)
+        return physics.allocate(device, links, battery_j, surplus_j, links.best_power_w)
 
 
 @dataclass(frozen=True)
 class DirectAction(ActionMap):
-    """β and p themselves."""
+    """β and p themselves. Nothing keeps p to what the primary's floor allows."""
 
     size = 2
 
@@ -62,8 +62,10 @@ class FreeAction(ActionMap):
 
     def decode(self, device: physics.Device, scene: Scene, action: Array) -> tuple[Array, Array]:
         """a₀ sets S as the log-scale surplus does, but may let harvest go to waste. p = P_max·10^(3·(a₁ − 1))."""
-        (surplus, power), battery_j, harvest_w = columns(action), scene.battery_j, scene.links.harvest_w
-        loss_j, gain_j = physics.surplus_range(device, battery_j, harvest_w)[0], device.slot_s * harvest_w
+        (surplus, power), battery_j, links = columns(action), scene.battery_j, scene.links
+        loss_j, gain_j = physics.surplus_range(device, links, battery_j)[0], device.slot_s * links.harvest_w
         surplus_j = gain_j - physics.spend_share(surplus, log_scale=True) * (gain_j + loss_j)
         power_w = device.max_power_w * 10 ** (_POWER_DECADES * (power - 1) / 2)
-        return physics.allocate(device, battery_j, harvest_w, power_w, surplus_j)
+        return physics.allocate(
+            device, links, battery_j, surplus_j, namespace(power).minimum(power_w, links.power_cap_w)
+        )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,15 +28,21 @@ def _distances_m(primaries_m: tuple[Position, ...], secondary_m: Position) -> np
 class RayleighChannel:
     """Path loss times Rayleigh fading. The env argument ``channel_model`` takes an object of a subclass."""
 
+    independent_slots: ClassVar[bool] = False
+    """A subclass sets this if no slot's gains say anything about another's. ``causal_optimum`` then serves it."""
+
     def period(self, config: EHSRConfig) -> int:
         """After how many slots the gains repeat. The final observation shows the slot after the last."""
         return config.horizon + 1 if config.fading == "slot" else len(config.primaries_m)
 
     def draw(self, config: EHSRConfig, rng: Random) -> np.ndarray:
         """Power gains (episodes, period, 3). Slot t has those of t mod period, and primary t mod M owns it."""
-        mean_gains = self.path_gains(config, _distances_m(config.primaries_m, config.secondary_position_m))
-        period = self.period(config)
+        mean_gains, period = self.mean_gains(config), self.period(config)
         return mean_gains[np.arange(period) % len(mean_gains)] * self.fading_power(config, period, rng)
+
+    def mean_gains(self, config: EHSRConfig) -> np.ndarray:
+        """The gains without fading, (primaries, 3)."""
+        return self.path_gains(config, _distances_m(config.primaries_m, config.secondary_position_m))
 
     def path_gains(self, config: EHSRConfig, distances_m: np.ndarray) -> np.ndarray:
         """The mean gain of each link, for ``distances_m`` of shape (primaries, 3)."""

@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from radio_gym.config import MAX_HORIZON, DataConfig, Decibels, HarvesterConfig, Positive, Share
-from radio_gym.phy.units import from_dbm
+from radio_gym.phy.units import from_db, from_dbm
 
 MAX_PRIMARIES = 10_000
+PRIMARY_FLOOR = "primary_sinr"
+"""The name of the constraint that ``min_primary_sinr_db`` adds."""
 
 Coordinate: TypeAlias = Annotated[float, Field(ge=-1e8, le=1e8)]
 Position: TypeAlias = tuple[Coordinate, Coordinate]
@@ -25,6 +27,13 @@ class EHSRConfig(DataConfig, HarvesterConfig):
     secondary_position_m: Position = Field((1.0, 1.0), description="The base station is at the origin")
     primary_power_dbm: Decibels = Field(30.0, description="P")
     max_power_w: Positive = Field(0.1, description="P_max, the secondary's highest power")
+    circuit_power_w: float = Field(0.0, ge=0, le=1e30, description="P_c, drawn besides p while the secondary sends")
+    sic_residual: float = Field(
+        0.0, title="SIC residual", description="ξ, the share of the secondary's power that cancellation leaves"
+    )
+    min_primary_sinr_db: float | None = Field(
+        None, ge=-300, le=300, title="Primary's SINR floor", description="Kept while the secondary sends"
+    )
     battery_capacity_j: Positive = Field(0.1, description="E_max")
     initial_charge: Share = Field(1.0, description="The share of E_max at reset")
     slot_s: Positive = Field(1.0, description="T, the length of a slot")
@@ -46,6 +55,13 @@ class EHSRConfig(DataConfig, HarvesterConfig):
     observe_time: bool = Field(False, description="Show the share of the episode left, and terminate at its end")
     report_delay: int = Field(0, ge=0, le=MAX_HORIZON, description="The observed gains are this many slots old")
     report_loss: Share = Field(0.0, description="The chance that a report of the gains is lost")
+
+    @field_validator("sic_residual")
+    @classmethod
+    def _check_residual(cls, value: float) -> float:
+        if not 0 <= value <= 1:
+            raise ValueError(f"{value:g} is not a share from 0 to 1. For 30 dB of cancellation, write 1e-3")
+        return value
 
     @model_validator(mode="after")
     def _check_fading(self) -> Self:
@@ -77,6 +93,13 @@ class EHSRConfig(DataConfig, HarvesterConfig):
     def noise_w(self) -> float:
         """The noise power over the whole band."""
         return from_dbm(self.noise_dbm_per_hz) * self.bandwidth_hz
+
+    @property
+    def min_primary_sinr(self) -> float | None:
+        """The primary's floor as a ratio, or None if there is none or it is ignored."""
+        if self.min_primary_sinr_db is None or PRIMARY_FLOOR in self.ignored_constraints:
+            return None
+        return from_db(self.min_primary_sinr_db)
 
     @property
     def seen_channels(self) -> bool:

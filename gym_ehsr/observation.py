@@ -3,7 +3,7 @@
 import numpy as np
 
 from gym_ehsr.config import EHSRConfig
-from gym_ehsr.physics import TINY
+from gym_ehsr.physics import TINY, sinr_per_watt
 from radio_gym import streams
 from radio_gym.arrays import Array, namespace
 
@@ -24,6 +24,12 @@ def bounds(config: EHSRConfig) -> tuple[np.ndarray, np.ndarray]:
 def scale_gains(gains: np.ndarray) -> np.ndarray:
     """−80 dB reads 0, and each 40 dB adds 1."""
     return np.minimum(np.maximum(np.log10(gains + TINY) / 4 + 2, -_GAIN_BOUND), _GAIN_BOUND)
+
+
+def seen_sinr_per_watt(config: EHSRConfig, observation: np.ndarray) -> np.ndarray:
+    """g, from the first two entries of an observation (..., size)."""
+    gains = 10 ** (4 * (observation[..., :2].astype(float) - 2))
+    return sinr_per_watt(gains[..., 0], gains[..., 1], config.primary_power_w, config.noise_w)
 
 
 def scale_charge(charge: Array) -> Array:

@@ -1,12 +1,12 @@
 """The optimum of an episode whose channels are known in advance: a convex programme.
 
 :func:`plan` formulates it, solves it, recovers a schedule through the env's physics, and verifies that schedule's
-rate against the programme's value. The symbols are those of ``physics``, and e is the energy that a slot consumes.
+rate against the programme's value. The symbols are those of ``physics``, and e is the energy that a slot radiates.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import astuple, dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 import cvxpy as cp
 import numpy as np
@@ -16,7 +16,7 @@ from gym_ehsr.task import EHSRTask
 from radio_gym import Episodes, convex
 
 _LOW_RATE = 0.1
-"""In nats. Where no slot can earn more, an exponential cone cannot tell ln(1 + x) from 0 well enough."""
+"""In nats. Where no burst can earn more, an exponential cone cannot tell ln(1 + x) from 0 well enough."""
 _QUADRATURE_NODES = 3
 """Enough for ln(1 + x) to 8 digits at such rates."""
 _FASTEST_REFILL = 1e6
@@ -24,15 +24,17 @@ _FASTEST_REFILL = 1e6
 _ACCURATE, _ACCEPTABLE = 1e-6, 1e-3
 """How far a schedule's rate may be from the programme's value: to stop trying, and to be returned at all."""
 
+_Rates: TypeAlias = tuple[cp.Expression, list[cp.Constraint]]
+"""The rate of each slot, and the cones that it needs."""
+
 
 class Forecast(NamedTuple):
-    """All that the planner knows of an episode. The arrays have a value a slot."""
+    """All that the planner knows of an episode. Its links have a value a slot."""
 
     device: physics.Device
     battery_j: float
     """At the start."""
-    sinr_per_w: np.ndarray
-    harvest_w: np.ndarray
+    links: physics.Links
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,9 @@ def forecasts(episodes: Episodes) -> list[Forecast]:
     task: Any = episodes.task
     if changes := sorted(task.changes_from(EHSRTask) - {"channel_model", "action_map"}):
         raise ValueError(f"The planner was written for EHSRTask as it stands, and this changes {', '.join(changes)}")
-    links = task.schedule(episodes)
-    slots = np.arange(episodes.horizon) % len(links.harvest_w)
-    columns = zip(links.sinr_per_w.T, links.harvest_w.T, strict=True)
-    return [Forecast(task.device, task.initial_battery_j, sinr[slots], harvest[slots]) for sinr, harvest in columns]
+    table = np.array(astuple(task.schedule(episodes)))
+    table = table[:, np.arange(episodes.horizon) % table.shape[1]]
+    return [Forecast(task.device, task.initial_battery_j, physics.Links(*each)) for each in np.moveaxis(table, -1, 0)]
 
 
 def plan_episodes(episodes: Episodes) -> list[Plan]:
@@ -64,15 +65,15 @@ def plan_episodes(episodes: Episodes) -> list[Plan]:
 
 
 def plan(forecast: Forecast) -> Plan:
-    """Maximise the mean of β·ln(1 + g·e/(β·T)) over the time shares β and the consumed energies e."""
-    units = _units(forecast)
+    """Maximise the mean of β·ln(1 + g·e/(β·T)) over the time shares β and the radiated energies e."""
+    units, slots = _units(forecast), len(forecast.links.harvest_w)
     if units.rate == 0:
-        return _recover(forecast, np.zeros(len(forecast.harvest_w)))
+        return _recover(forecast, np.zeros(slots))
     problem, battery = _formulate(forecast, units)
     tried = []
     for value in convex.attempts(problem):
         found = _recover(forecast, battery.value * units.battery_j[1:])
-        error = abs(found.mean_rate * len(forecast.harvest_w) / (value * units.rate) - 1)
+        error = abs(found.mean_rate * slots / (value * units.rate) - 1)
         if error < _ACCURATE:
             return found
         if error < _ACCEPTABLE:
@@ -87,67 +88,77 @@ class _Units(NamedTuple):
 
     battery_j: np.ndarray
     """The charge that can be of use: before each slot, and after the last."""
-    consumed_j: np.ndarray
-    rate: float
-    """Of the best slot."""
+    share: np.ndarray
+    radiated_j: np.ndarray
+    snr: np.ndarray
+    """Of a burst with that share and that energy."""
+
+    @property
+    def rate(self) -> float:
+        """Of the best slot."""
+        return float((self.share * np.log1p(self.snr)).max())
 
 
 def _units(forecast: Forecast) -> _Units:
-    device, first_j, sinr_per_w, harvest_w = forecast
-    peak_j = device.slot_s * device.max_power_w
-    gathered_j = first_j + device.slot_s * np.concatenate([[0], harvest_w.cumsum()])
-    battery_j = gathered_j.clip(max=min(device.capacity_j, len(harvest_w) * peak_j))
-    consumed_j = battery_j[:-1].clip(max=peak_j)
-    return _Units(battery_j, consumed_j, math.log1p((sinr_per_w * consumed_j).max() / device.slot_s))
+    device, first_j, links = forecast
+    peak_j = device.slot_s * (links.power_cap_w.max() + device.circuit_power_w)
+    gathered_j = first_j + device.slot_s * np.concatenate([[0], links.harvest_w.cumsum()])
+    battery_j = gathered_j.clip(max=min(device.capacity_j, len(links.harvest_w) * peak_j))
+    share = physics.affordable_share(device, battery_j[:-1], links.share_cap, links.thrifty_power_w)
+    radiated_j = battery_j[:-1].clip(max=device.slot_s * links.power_cap_w * share)
+    return _Units(battery_j, share, radiated_j, links.sinr_per_w * radiated_j / (device.slot_s * share + physics.TINY))
 
 
 def _formulate(forecast: Forecast, units: _Units) -> tuple[cp.Problem, cp.Variable]:
     """The programme for the total rate, and its variable for the battery at the end of each slot."""
-    device = forecast.device
-    share, consumed, battery = (cp.Variable(len(forecast.harvest_w), nonneg=True) for _ in range(3))
+    device, _, links = forecast
+    share, radiated, battery = (cp.Variable(len(links.harvest_w), nonneg=True) for _ in range(3))
     before_j, after_j = units.battery_j[:-1] + physics.TINY, units.battery_j[1:] + physics.TINY
-    left = cp.hstack([1, battery])[:-1] - cp.multiply(units.consumed_j / before_j, consumed)
-    refill = (device.slot_s * forecast.harvest_w / after_j).clip(max=_FASTEST_REFILL)
-    snr = forecast.sinr_per_w * units.consumed_j / device.slot_s
-    rates, cones = (_low_rates if units.rate < _LOW_RATE else _rates)(snr, share, consumed, units.rate)
+    airtime_s = device.slot_s * units.share
+    left = cp.hstack([1, battery])[:-1] - cp.multiply(units.radiated_j / before_j, radiated)
+    if device.circuit_power_w:
+        left -= cp.multiply(airtime_s * device.circuit_power_w / before_j, share)
+    refill = (device.slot_s * links.harvest_w / after_j).clip(max=_FASTEST_REFILL)
+    formula = _low_rates if math.log1p(units.snr.max()) < _LOW_RATE else _rates
+    rates, cones = formula(units.snr, share, radiated, units.share / units.rate)
     constraints = [
         share <= 1,
-        cp.multiply(units.consumed_j / (device.slot_s * device.max_power_w), consumed) <= share,
+        cp.multiply(units.radiated_j / (airtime_s * links.power_cap_w + physics.TINY), radiated) <= share,
         left >= 0,
-        battery <= cp.multiply(before_j / after_j, left) + cp.multiply(refill, 1 - share),
+        battery <= cp.multiply(before_j / after_j, left) + refill - cp.multiply(refill * units.share, share),
         battery <= 1,
     ]
     return cp.Problem(cp.Maximize(cp.sum(rates)), constraints + cones), battery
 
 
-def _rates(snr: np.ndarray, share: cp.Variable, consumed: cp.Variable, unit: float) -> tuple[cp.Expression, list]:
-    """β·ln(1 + snr·e/β)/unit. ln(1 + snr) is taken out of the relative entropy, which would span ten decades."""
-    mixture = cp.multiply(1 / (1 + snr), share) + cp.multiply(snr / (1 + snr), consumed)
-    return (cp.multiply(np.log1p(snr), share) - cp.rel_entr(share, mixture)) / unit, []
+def _rates(snr: np.ndarray, share: cp.Variable, radiated: cp.Variable, weight: np.ndarray) -> _Rates:
+    """weight·β·ln(1 + snr·e/β). ln(1 + snr) is taken out of the relative entropy, which would span ten decades."""
+    mixture = cp.multiply(1 / (1 + snr), share) + cp.multiply(snr / (1 + snr), radiated)
+    return cp.multiply(weight, cp.multiply(np.log1p(snr), share) - cp.rel_entr(share, mixture)), []
 
 
-def _low_rates(snr: np.ndarray, share: cp.Variable, consumed: cp.Variable, unit: float) -> tuple[cp.Expression, list]:
-    """The same by Gauss's quadrature of ln(1 + x) = x − ∫₀¹ t·x²/(1 + t·x) dt, with the cones that it needs."""
-    nodes, weights = np.polynomial.legendre.leggauss(_QUADRATURE_NODES)
-    useful, cones = consumed, []
-    for node, weight in zip((nodes + 1) / 2, weights / 2, strict=True):
+def _low_rates(snr: np.ndarray, share: cp.Variable, radiated: cp.Variable, weight: np.ndarray) -> _Rates:
+    """The same by Gauss's quadrature of ln(1 + x) = x − ∫₀¹ t·x²/(1 + t·x) dt."""
+    nodes, widths = np.polynomial.legendre.leggauss(_QUADRATURE_NODES)
+    useful, cones = radiated, []
+    for node, width in zip((nodes + 1) / 2, widths / 2, strict=True):
         # loss·room ≥ t·snr·e², as a rotated cone.
-        loss, room = cp.Variable(len(snr)), share + cp.multiply(node * snr, consumed)
-        cones.append(cp.SOC(loss + room, cp.vstack([cp.multiply(2 * np.sqrt(node * snr), consumed), loss - room])))
-        useful = useful - weight * loss
-    return cp.multiply(snr / unit, useful), cones
+        loss, room = cp.Variable(len(snr)), share + cp.multiply(node * snr, radiated)
+        cones.append(cp.SOC(loss + room, cp.vstack([cp.multiply(2 * np.sqrt(node * snr), radiated), loss - room])))
+        useful = useful - width * loss
+    return cp.multiply(weight * snr, useful), cones
 
 
 def _recover(forecast: Forecast, targets_j: np.ndarray) -> Plan:
     """Steer the battery to each target with the env's own allocation, which is exact where the solver is not."""
-    device, battery_j, sinr_per_w, harvest_w = forecast
-    best_power_w = physics.best_power(harvest_w, sinr_per_w).clip(max=device.max_power_w)
+    device, battery_j, all_links = forecast
     slots = []
-    for sinr, harvest, best, target_j in np.transpose([sinr_per_w, harvest_w, best_power_w, targets_j]).tolist():
-        loss_j, gain_j = physics.surplus_range(device, battery_j, harvest)
+    for target_j, *values in np.transpose([targets_j, *astuple(all_links)]).tolist():
+        links = physics.Links(*values)
+        loss_j, gain_j = physics.surplus_range(device, links, battery_j)
         surplus_j = min(max(target_j - battery_j, -loss_j), gain_j)
-        share, power_w = physics.allocate(device, battery_j, harvest, best, surplus_j)
-        rate, _, _, battery_j = physics.settle(device, battery_j, harvest, sinr, share, power_w)
+        share, power_w = physics.allocate(device, links, battery_j, surplus_j, links.best_power_w)
+        rate, _, _, battery_j = physics.settle(device, links, battery_j, share, power_w)
         slots.append((rate, share, power_w, battery_j))
     rates, *schedule = np.transpose(slots)
     return Plan(float(rates.mean()), *schedule)

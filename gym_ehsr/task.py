@@ -1,7 +1,6 @@
 """The EHSR decision process: what is drawn, what is observed, what an action means, and what it earns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import starmap
 from typing import Any
 
@@ -10,25 +9,17 @@ import numpy as np
 from gym_ehsr import observation, physics
 from gym_ehsr.actions import ActionMap, DirectAction, FreeAction, SurplusAction
 from gym_ehsr.channel import RayleighChannel
-from gym_ehsr.config import EHSRConfig
+from gym_ehsr.config import PRIMARY_FLOOR, EHSRConfig
+from gym_ehsr.physics import Links
 from gym_ehsr.traces import LAYOUT, Traces
-from radio_gym import Actions, Episodes, Metric, Random, Scene, Task
-from radio_gym.arrays import Array, copied, to_numpy
+from radio_gym import Actions, AtLeast, Episodes, Metric, Random, Scene, Task
+from radio_gym.arrays import Array, copied, namespace, to_numpy
 from radio_gym.config import chosen_part
 from radio_gym.metrics import Outcome
+from radio_gym.phy.units import to_db
 
-
-@dataclass(slots=True)
-class Links:
-    """All that follows from the channel alone."""
-
-    gain_sb: Array
-    gain_pb: Array
-    gain_ps: Array
-    primary_rate: Array
-    sinr_per_w: Array
-    harvest_w: Array
-    best_power_w: Array
+_LUCKIEST_FADE = 20
+"""Rayleigh fading passes this many times its mean power in two slots of a billion."""
 
 
 class EHSRTask(Task[EHSRConfig]):
@@ -62,7 +53,9 @@ class EHSRTask(Task[EHSRConfig]):
         """Choose the channel and the action map, and read any data file."""
         config = self.config
         self.harvest = config.harvest
-        self.device = physics.Device(config.slot_s, config.max_power_w, config.battery_capacity_j)
+        self.device = physics.Device(
+            config.slot_s, config.max_power_w, config.battery_capacity_j, config.circuit_power_w
+        )
         self.initial_battery_j = config.initial_charge * config.battery_capacity_j
         model: Any = RayleighChannel()
         if config.channels is not None:
@@ -74,11 +67,14 @@ class EHSRTask(Task[EHSRConfig]):
         if self.changes_from(EHSRTask) - {"channel_model"}:
             # The surplus action's power is the best only for the stock objective, with no constraint.
             self.reference_arguments = {**self.reference_arguments, "action_mode": "free"}
+        if config.min_primary_sinr_db is not None:
+            self._add_primary_floor()
         self.actions = Actions(self.action_map.size)
         self.observation_bounds = observation.bounds(config)
         self.terminates = self._timed = config.observe_time
-        self.numbers_per_episode = 20 * self.channel_model.period(config) + 10 * config.horizon * config.blind
+        self.numbers_per_episode = 26 * self.channel_model.period(config) + 10 * config.horizon * config.blind
         self._own_map = config.action_map is not None
+        self._disturbs_primary = bool(config.sic_residual) or config.min_primary_sinr_db is not None
 
     def draw(self, rng: Random) -> dict[str, np.ndarray]:
         """The whole episode's links and reports, which no action changes, and the first battery level."""
@@ -122,10 +118,8 @@ class EHSRTask(Task[EHSRConfig]):
         """The rate and the energies of the slot. ``battery_j`` is the level at its end."""
         share, power_w = decision
         links = scene.links
-        rate, harvested_j, consumed_j, battery_j = physics.settle(
-            self.device, scene.battery_j, links.harvest_w, links.sinr_per_w, share, power_w
-        )
-        return {
+        rate, harvested_j, consumed_j, battery_j = physics.settle(self.device, links, scene.battery_j, share, power_w)
+        outcome = {
             "rate": rate,
             "time_share": share,
             "tx_power_w": power_w,
@@ -138,6 +132,7 @@ class EHSRTask(Task[EHSRConfig]):
             "gain_ps": links.gain_ps,
             "primary_rate": links.primary_rate,
         }
+        return outcome | self._primary_outcome(links, share, power_w) if self._disturbs_primary else outcome
 
     def advance(self, scene: Scene, outcome: Outcome, rng: Random) -> None:
         """Keep the battery's level, and turn to the next primary."""
@@ -159,6 +154,30 @@ class EHSRTask(Task[EHSRConfig]):
         table = to_numpy(episodes.scene.all_links)
         return Links(*table.reshape(-1, *table.shape[-2:]).T)
 
+    def _add_primary_floor(self) -> None:
+        config, floor = self.config, self.config.min_primary_sinr
+        if floor and config.channels is None and config.channel_model is None:
+            gain_pb = self.channel_model.mean_gains(config)[:, 1].max()
+            snr = physics.primary_sinr(gain_pb, 0.0, config.primary_power_w, config.noise_w)
+            if floor > snr * (1 if config.fading == "none" else _LUCKIEST_FADE):
+                raise ValueError(
+                    f"min_primary_sinr_db={config.min_primary_sinr_db:g} is out of reach, so the secondary could never "
+                    f"send: the nearest primary's mean SNR is {to_db(snr):.1f} dB without it"
+                )
+        limit = AtLeast(
+            "shared_sinr", floor, name=PRIMARY_FLOOR, label="Primary's SINR", argument="min_primary_sinr_db"
+        )
+        self.constraints = [*self.constraints, limit]
+
+    def _primary_outcome(self, links: Links, share: Array, power_w: Array) -> Outcome:
+        """The primary's rate over both parts of the slot, and its SINR in the part that the secondary shares."""
+        config, xp = self.config, namespace(share)
+        leak_w = config.sic_residual * power_w * links.gain_sb
+        sinr = physics.primary_sinr(links.gain_pb, leak_w, config.primary_power_w, config.noise_w)
+        outcome = {"primary_rate": (1 - share) * links.primary_rate + share * xp.log1p(sinr)}
+        # A silent secondary is not to blame for a primary that misses its floor.
+        return outcome | {"shared_sinr": xp.where(share * power_w > 0, sinr, config.min_primary_sinr or sinr)}
+
     def _links(self, gain_sb: np.ndarray, gain_pb: np.ndarray, gain_ps: np.ndarray) -> list[np.ndarray]:
         """The fields of :class:`Links`, in order."""
         power_w, noise_w = self.config.primary_power_w, self.config.noise_w
@@ -166,6 +185,8 @@ class EHSRTask(Task[EHSRConfig]):
         harvest_w = np.asarray(self.harvest(power_w * gain_ps), float)
         if harvest_w.shape != gain_ps.shape or not 0 <= harvest_w.min() <= harvest_w.max() < np.inf:
             raise ValueError("harvester must return a finite power of at least 0 for each input power")
-        best_power_w = np.minimum(physics.best_power(harvest_w, sinr_per_w), self.device.max_power_w)
-        primary_rate = physics.primary_rate(gain_pb, power_w, noise_w)
-        return [gain_sb, gain_pb, gain_ps, primary_rate, sinr_per_w, harvest_w, best_power_w]
+        snr, allowed_w = physics.primary_sinr(gain_pb, 0.0, power_w, noise_w), self.device.max_power_w
+        if floor := self.config.min_primary_sinr:
+            allowed_w = physics.protecting_power(snr, self.config.sic_residual * gain_sb, floor, noise_w)
+        powers = physics.powers(self.device, harvest_w, sinr_per_w, allowed_w)
+        return [gain_sb, gain_pb, gain_ps, np.log1p(snr), sinr_per_w, harvest_w, *powers]

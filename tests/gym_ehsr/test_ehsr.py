@@ -1,6 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from ehsr_cases import links_of
 from helpers import differ, play, random_actions, trajectory
 from hypothesis import given
 from hypothesis import strategies as st
@@ -60,11 +61,11 @@ def test_best_power_is_the_lambert_w_formula():
 )
 def test_allocation_equals_brute_force(charge, harvest_w, sinr_per_w, spend, max_power_w, slot_s):
     device, battery_j = physics.Device(slot_s, max_power_w, 0.1), 0.1 * charge
-    loss_j, gain_j = physics.surplus_range(device, battery_j, harvest_w)
+    links = links_of(device, np.array(harvest_w), np.array(sinr_per_w))
+    loss_j, gain_j = physics.surplus_range(device, links, battery_j)
     surplus_j = gain_j - spend * (gain_j + loss_j)
-    best_w = min(float(physics.best_power(np.array([harvest_w]), np.array([sinr_per_w]))[0]), max_power_w)
-    share, power_w = physics.allocate(device, battery_j, harvest_w, best_w, surplus_j)
-    rate, harvested_j, consumed_j, _ = physics.settle(device, battery_j, harvest_w, sinr_per_w, share, power_w)
+    share, power_w = physics.allocate(device, links, battery_j, surplus_j, links.best_power_w)
+    rate, harvested_j, consumed_j, _ = physics.settle(device, links, battery_j, share, power_w)
 
     shares = np.concatenate([np.logspace(-12, 0, 20_000), np.linspace(0, 1, 20_000)[1:]])
     energies = (1 - shares) * slot_s * harvest_w - surplus_j
@@ -189,6 +190,9 @@ CHANGES = {  # argument: (another value, the arguments that it depends on)
     "secondary_position_m": ([5, 5], {}),
     "primary_power_dbm": (20, {}),
     "max_power_w": (0.01, {}),
+    "circuit_power_w": (1e-3, {}),
+    "sic_residual": (1e-3, {}),
+    "min_primary_sinr_db": (20, {"sic_residual": 1e-3}),
     "battery_capacity_j": (1, {}),
     "initial_charge": (0.5, {}),
     "slot_s": (0.5, {}),

@@ -1,8 +1,9 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from ehsr_cases import hardware, links_of
 from helpers import play
-from scipy.optimize import brentq
+from scipy.optimize import brentq, minimize
 
 import gym_ehsr
 import sb3_ext
@@ -29,7 +30,7 @@ def any_scale(seed):
     }
 
 
-@pytest.mark.parametrize("arguments", [FAR, *map(any_scale, range(24))])
+@pytest.mark.parametrize("arguments", [FAR, *map(any_scale, range(24)), *map(hardware, range(16))])
 def test_the_reference_is_what_its_replay_earns_at_any_scale(arguments):
     env = gym.make("EHSR-v0", **arguments).unwrapped
     reference = reference_for(env.task).play(env.task, [0])[..., 0].mean()
@@ -46,8 +47,32 @@ def test_without_harvest_the_optimum_is_water_filling(scale):
     floors = 1 / gains - 1 / gains.max()
     level = brentq(lambda level: (level - floors).clip(0).sum() - 1, 0, 2)
     expected = np.log1p(gains * (level - floors).clip(0)).mean()
-    found = planner.plan(planner.Forecast(physics.Device(1.0, 5.0, 1.0), 1.0, gains, np.zeros(20)))
+    device = physics.Device(1.0, 5.0, 1.0)
+    found = planner.plan(planner.Forecast(device, 1.0, links_of(device, np.zeros(20), gains)))
     assert found.mean_rate == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_circuit_power_and_caps_the_optimum_equals_another_solvers(seed):
+    rng, device, slots = np.random.default_rng(seed), physics.Device(1.0, 2.0, 1.5, circuit_power_w=0.4), 4
+    harvest, sinr, cap = rng.uniform(0, 1, slots), 10 ** rng.uniform(0, 2, slots), rng.uniform(0.1, 2, slots)
+    cap[seed] = 0
+
+    def rate(x):
+        share, power, _ = x.reshape(3, slots)
+        return np.mean(share * np.log1p(power * sinr))
+
+    def slack(x):
+        share, power, battery = x.reshape(3, slots)
+        left = np.append(0.5, battery[:-1]) - share * (power + 0.4)
+        return np.append(left, left + (1 - share) * harvest - battery)
+
+    highest = np.concatenate([np.ones(slots), cap, np.full(slots, 1.5)])
+    options = {"bounds": [(0, each) for each in highest], "constraints": {"type": "ineq", "fun": slack}, "tol": 1e-10}
+    peers = [minimize(lambda x: -rate(x), start * highest, method="SLSQP", **options) for start in (0.1, 0.3, 0.6)]
+    expected = max(-each.fun for each in peers if slack(each.x).min() > -1e-8)
+    found = planner.plan(planner.Forecast(device, 0.5, links_of(device, harvest, sinr, cap)))
+    assert found.mean_rate == pytest.approx(expected, rel=1e-5)
 
 
 def test_the_optimum_is_all_of_itself_at_tiny_rates():
