@@ -185,7 +185,8 @@ class EHSRTask(Task[EHSRConfig]):
         harvest_w = np.asarray(self.harvest(power_w * gain_ps), float)
         if harvest_w.shape != gain_ps.shape or not 0 <= harvest_w.min() <= harvest_w.max() < np.inf:
             raise ValueError("harvester must return a finite power of at least 0 for each input power")
-        snr, allowed_w = physics.primary_sinr(gain_pb, 0.0, power_w, noise_w), self.device.max_power_w
+        snr = physics.primary_sinr(gain_pb, 0.0, power_w, noise_w)
+        allowed_w: Array = np.inf
         if floor := self.config.min_primary_sinr:
             allowed_w = physics.protecting_power(snr, self.config.sic_residual * gain_sb, floor, noise_w)
         powers = physics.powers(self.device, harvest_w, sinr_per_w, allowed_w)
