@@ -30,6 +30,7 @@ class EHSREnv(RadioEnv):
     ## Reward
 
     The rate β·ln(1 + SINR), in nats per channel use. An episode lasts `horizon` slots.
+    With `min_primary_sinr_db`, a direct action that breaks the primary's floor loses 20 times the relative shortfall.
     """
 
     task_class = EHSRTask
