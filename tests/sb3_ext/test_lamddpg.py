@@ -18,7 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import sb3_ext
 from sb3_ext import LAMDDPG
 from sb3_ext.lamddpg.buffer import SequenceBuffer
-from sb3_ext.lamddpg.lamddpg import _advantage
+from sb3_ext.lamddpg.updating import _advantage
 
 POLICIES = [sb3_ext.PlainPolicy, sb3_ext.LSTMPolicy, sb3_ext.SEPolicy, sb3_ext.LSTMSEPolicy]
 BRIEF = {"learning_starts": 50, "batch_size": 32, "seed": 0}
