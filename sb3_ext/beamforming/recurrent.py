@@ -104,6 +104,7 @@ class LSTMSEBeamPolicy(Composing, LSTMSEPolicy):
         "gamma": 0.0,
         "dueling": False,
         "level_weight": 0.01,
+        "pull_weight": 0.0,
         "cost_weight": 2000.0,
         "train_freq": 64,
         "noise_std": 0.2,

@@ -70,6 +70,8 @@ class LAMDDPG(Collecting, Updating):
     :param cost_weight: a further penalty on ``info["cost"]``, which buys feasibility with reward.
     :param level_weight: the weight of the critic's error that all steps of a sequence share. A small one suits
         ``gamma=0`` in a scene that stays: the critic then learns how actions differ, and not how good each scene is.
+    :param pull_weight: with ``raw_actions``, how hard the actor is pulled towards the middle action wherever the
+        critic values that above the actor's own. It frees an actor that is stuck where the tanh is flat.
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -117,6 +119,7 @@ class LAMDDPG(Collecting, Updating):
         device: th.device | str = "auto",
         cost_weight: float = 0.0,
         level_weight: float = 1.0,
+        pull_weight: float = 1.0,
         _init_setup_model: bool = True,
     ) -> None:
         if env is None and _init_setup_model:
@@ -159,6 +162,7 @@ class LAMDDPG(Collecting, Updating):
         self.fixed_length = fixed_length
         self.cost_weight = cost_weight
         self.level_weight = level_weight
+        self.pull_weight = pull_weight
         self.format_version = MODEL_FORMAT
         self._reward_moments = (0.0, 0.0)
         self._history: History | None = None
@@ -191,6 +195,8 @@ class LAMDDPG(Collecting, Updating):
             raise ValueError(f"window={self.policy_kwargs['window']}: expected 1 to batch_size={self.batch_size}")
         if not 0 < self.level_weight <= 1:
             raise ValueError(f"level_weight={self.level_weight}: expected more than 0, and at most 1")
+        if not self.pull_weight >= 0:
+            raise ValueError(f"pull_weight={self.pull_weight}: expected 0 or more")
 
     def _setup_model(self) -> None:
         self._accept_arguments()

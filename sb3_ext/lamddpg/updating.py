@@ -61,6 +61,7 @@ class Updating(AnnealedAlgorithm, OffPolicyAlgorithm):
     normalize: bool
     fixed_length: bool
     level_weight: float
+    pull_weight: float
     _reward_moments: tuple[float, float]
     _actor_weights: list[th.Tensor]
     _critic_weights: list[th.Tensor]
@@ -86,9 +87,9 @@ class Updating(AnnealedAlgorithm, OffPolicyAlgorithm):
             errors = self._without_level(th.stack(values) - self._targets(batch), batch.valid)
             critic_loss = (errors.square() * weights).sum()
 
-            # The actor climbs the critic [31], and is pushed back from where the critic has seen no data.
-            excess = (raw.abs() - RAW_LIMIT).relu().square().sum(-1, keepdim=True) if self.raw_actions else 0
-            actor_loss = ((excess - own_values[0]) * weights).sum()
+            # The actor climbs the critic [31].
+            restraint = self._restraint(states, raw, own_values[0]) if self.raw_actions else 0
+            actor_loss = ((restraint - own_values[0]) * weights).sum()
 
             _set_gradients(critic_loss, self._critic_weights)
             _set_gradients(actor_loss, self._actor_weights)
@@ -105,6 +106,19 @@ class Updating(AnnealedAlgorithm, OffPolicyAlgorithm):
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         self.logger.record("train/actor_loss", actor_loss.item())
         self.logger.record("train/critic_loss", critic_loss.item())
+
+    def _restraint(self, states: th.Tensor, raw: th.Tensor, own_value: th.Tensor) -> th.Tensor:
+        """A loss on the actions before the tanh, (batch, time, 1), which brings the actor back from its flat ends.
+
+        Beyond ``RAW_LIMIT`` the critic has seen no data. Short of it, the critic may know that the middle action is
+        better, and still have no slope that leads there. The actor is then pulled by as much as it would gain.
+        """
+        loss = (raw.abs() - RAW_LIMIT).relu().square()
+        if self.pull_weight:
+            with th.no_grad():
+                gain = (self.critic.values(states, th.zeros_like(raw))[0][0] - own_value).relu()
+            loss = loss + self.pull_weight * gain * raw.square()
+        return loss.sum(-1, keepdim=True)
 
     def _sample(self, count: int, length: int) -> Sequences:
         """Sequences to replay. The policy first takes note of what is in them."""
