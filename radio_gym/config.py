@@ -12,11 +12,11 @@ from radio_gym.constraints import Constraint
 from radio_gym.data.curve import Curve
 from radio_gym.data.curve_file import choose_curve
 from radio_gym.metrics import Metric
-from radio_gym.phy.harvesters import Harvester, Linear, Logistic, Saturating
+from radio_gym.phy.harvesters import Harvester, Linear, Logistic, Rectifier, Saturating
 from radio_gym.settings import Settings
 
 MAX_HORIZON = 1_000_000
-HARVESTER_NAMES = ("linear", "saturating", "logistic")
+HARVESTER_NAMES = ("linear", "saturating", "rectifier", "logistic")
 
 Split: TypeAlias = Literal["train", "validation", "test"]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
@@ -91,9 +91,12 @@ def chosen_part(config: Config, name: str, kind: type, default: Any) -> Any:
 class HarvesterConfig(Config):
     """The arguments of an energy harvester. ``harvest`` is the function that they describe."""
 
-    harvester: Any = Field("linear", description="'linear', 'saturating', 'logistic', a CSV file or a function")
+    harvester: Any = Field(
+        "linear", description="'linear', 'saturating', 'rectifier', 'logistic', a CSV file or a function"
+    )
     efficiency: float = Field(0.7, gt=0, le=1, description="η: harvested over received power")
     saturation_w: Positive = Field(2e-4, description="P_th: the most that is harvested")
+    sensitivity_w: Positive = Field(1e-5, description="P_0: the input below which the 'rectifier' gives nothing")
     logistic_steepness_per_w: Positive | None = Field(None, description="a of the logistic curve; 4η/P_th if None")
     logistic_midpoint_w: Positive | None = Field(None, description="b of the logistic curve; 0.45·P_th/η if None")
     carrier_hz: Positive = Field(914e6, description="Picks the curve from a file that states frequencies")
@@ -117,6 +120,8 @@ class HarvesterConfig(Config):
                 return Linear(self.efficiency)
             case "saturating":
                 return Saturating(self.efficiency, self.saturation_w)
+            case "rectifier":
+                return Rectifier(self.efficiency, self.sensitivity_w, self.saturation_w)
             case "logistic":
                 # These defaults keep the curve just under the saturating line.
                 steepness = self.logistic_steepness_per_w or 4 / knee_w

@@ -49,6 +49,8 @@ class Task(ABC, Generic[ConfigT]):
     constraints: Sequence[Constraint] = ()
     reports: Sequence[Metric] = ()
     """Further entries of the outcome, one number a slot each, for ``info``, tables and figures."""
+    other_objectives: Sequence[Metric] = ()
+    """Metrics with a formula that the argument ``objective`` may name. Only the one that it names is computed."""
     observation_bounds: tuple[Any, Any] = (-10.0, 10.0)
     """The lowest and the highest observation: numbers, or one for each entry."""
     reward_scale: float = 1.0
@@ -279,7 +281,8 @@ class Task(ABC, Generic[ConfigT]):
             if inspect.getattr_static(type(self), name) is not inspect.getattr_static(stock, name)
         }
         parts = ("objective", "constraints", "ignored_constraints", *stock.part_arguments)
-        return overridden | {name for name in parts if getattr(self.config, name) not in (None, ())}
+        own_objective = getattr(getattr(stock, "objective", None), "name", None)
+        return overridden | {name for name in parts if getattr(self.config, name) not in (None, (), own_objective)}
 
     def _settle_lists(self) -> None:
         for name, kind in (("constraints", Constraint), ("reports", Metric)):
@@ -314,9 +317,10 @@ class Task(ABC, Generic[ConfigT]):
         stated = {metric.name: metric for metric in (self.objective, *self.reports, *limited)}
         objective = self.config.objective or self.objective
         if isinstance(objective, str):
-            if objective not in stated:
-                raise ValueError(unknown_name("objective", objective, stated))
-            objective = stated[objective]
+            known = {metric.name: metric for metric in self.other_objectives} | stated
+            if objective not in known:
+                raise ValueError(unknown_name("objective", objective, known))
+            objective = known[objective]
         if objective.better is None:
             raise ValueError(f"The objective {objective.name!r} must be a Metric with better='higher' or 'lower'")
         stated[objective.name] = objective

@@ -2,7 +2,7 @@
 
 from radio_gym.phy.antennas import AntennaArray, CircularArray, LinearArray, PlanarArray
 from radio_gym.phy.fading import correlated, gauss_markov, gauss_markov_step, nakagami, rician
-from radio_gym.phy.harvesters import Linear, Logistic, Measured, Saturating
+from radio_gym.phy.harvesters import Linear, Logistic, Measured, Rectifier, Saturating
 from radio_gym.phy.precoding import (
     Nulling,
     energy,
@@ -31,6 +31,7 @@ __all__ = [
     "Measured",
     "Nulling",
     "PlanarArray",
+    "Rectifier",
     "Saturating",
     "correlated",
     "energy",

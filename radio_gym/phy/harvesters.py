@@ -46,6 +46,23 @@ class Saturating:
 
 
 @dataclass(frozen=True)
+class Rectifier:
+    """η·(x − P_0) between 0 and P_th: nothing below P_0 = ``sensitivity_w``, and at most P_th = ``saturation_w``."""
+
+    efficiency: float
+    sensitivity_w: float
+    saturation_w: float
+
+    def __call__(self, input_w: Array) -> Array:
+        xp = namespace(input_w)
+        return xp.minimum(self.efficiency * xp.maximum(input_w - self.sensitivity_w, 0.0), self.saturation_w)
+
+    def least_input(self, output_w: float) -> float:
+        """See :meth:`Linear.least_input`."""
+        return self.sensitivity_w + output_w / self.efficiency if output_w <= self.saturation_w else math.inf
+
+
+@dataclass(frozen=True)
 class Logistic:
     """P_th·(1 − exp(−a·x)) / (1 + exp(−a·(x − b))): a sigmoid shifted through zero, capped at its input.
 
