@@ -6,22 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gym_iscpt.actions import ACTION_MODES
+from gym_iscpt.actions import stock_map
 from gym_iscpt.config import ISCPTConfig
-from gym_iscpt.physics import System
+from gym_iscpt.objectives import other_objectives
+from gym_iscpt.physics import EVEN_SPLIT, System
 from gym_iscpt.plans.compact import CompactView
 from gym_iscpt.plans.system import STRUCTURE, describe
 from gym_iscpt.task import ISCPTTask, Problem
 from radio_gym import Episodes, Reference, register_baseline, register_bound, register_reference, streams
-from radio_gym.references import task_for_reference
+from radio_gym.arrays import flat
+from radio_gym.references import Objection, task_for_reference
 
 if TYPE_CHECKING:
     from gym_iscpt.solvers import Solution
 
-_MOST_DEVICES_FOR_SDR = 16
-"""As the reference. Beyond this one SDP takes minutes, and every draw that has no solution needs one."""
 _ANY_CHANNEL = ("channel_model",)
 """A solver reads the known channel, whichever law it follows."""
+_ANY_STOCK_OBJECTIVE = (*_ANY_CHANNEL, "objective")
 _ANY_AIM = (
     *_ANY_CHANNEL,
     "antenna_array",
@@ -50,8 +51,8 @@ class SolverPolicy:
         self._channels: Any = None
 
     def env_kwargs(self, config: ISCPTConfig) -> dict[str, Any]:
-        """The action mode."""
-        return {"action_mode": self._action_mode}
+        """The action mode, with a power level wherever the objective calls for one."""
+        return {"action_mode": self._action_mode} | ({} if config.power_control is None else {"power_control": None})
 
     def act(self, episodes: Episodes) -> np.ndarray:
         """The actions for the coming slot. ``solutions`` and ``solved`` then have an entry an episode."""
@@ -59,7 +60,8 @@ class SolverPolicy:
             task: Any = episodes.task
             self.solutions = [self.solver(task.problem(episodes, row)) for row in range(len(episodes.keys))]
             self.solved = np.array([each.status == "solved" for each in self.solutions])
-            self._actions = episodes.backend.load(task.encode(np.array([each.beams for each in self.solutions])))
+            actions = [task.encode(each.beams, each.power_split, each.analog) for each in self.solutions]
+            self._actions = episodes.backend.load(np.array(actions))
             self._channels = episodes.scene.channels
         return self._actions
 
@@ -71,16 +73,21 @@ class Random:
 
     def env_kwargs(self, config: ISCPTConfig) -> dict[str, Any]:
         """It sets the phases themselves."""
-        return {"action_mode": "euler"}
+        return {} if config.num_rf_chains else {"action_mode": "euler"}
 
     def act(self, episodes: Episodes) -> np.ndarray:
-        """The Euler actions for the coming slot."""
-        if episodes.task.config.action_mode != "euler":
+        """The actions for the coming slot, at full power and an even split. Hybrid beams get one chain each."""
+        task, keys = episodes.task, streams.branch(episodes.keys, "random policy")
+        (devices, antennas), chains = task.shape, task.config.num_rf_chains
+        if task.config.action_mode != "euler" and not chains:
             raise ValueError("Random needs an env with action_mode='euler'")
-        keys = streams.branch(episodes.keys, "random policy")
-        actions = 2 * streams.uniform(keys, episodes.task.action_size, block=episodes.slot) - 1
-        actions[:, -episodes.task.config.num_devices :] = 0
-        return episodes.backend.load(actions)
+        actions = 2 * streams.uniform(keys, task.action_map.size(task.config), block=episodes.slot) - 1
+        if chains:
+            actions[:, chains * antennas :] = flat(np.eye(devices, chains, dtype=complex), 2)
+        else:
+            actions[:, -devices:] = 0
+        whole = task.layout.join(actions, np.ones((len(keys), 1)), np.full((len(keys), devices), EVEN_SPLIT))
+        return episodes.backend.load(whole)
 
 
 class ZeroPlan:
@@ -116,17 +123,21 @@ def _policy(name: str, action_mode: str = "digital", **options: Any) -> SolverPo
     return SolverPolicy(partial(getattr(solvers, name), **options), action_mode)
 
 
-def _upper_bound(task: ISCPTTask, seeds: Sequence[int]) -> np.ndarray:
-    """The bound's own figure, since its beams do not attain it."""
-    episodes, policy, slots = task_for_reference(task).start(streams.as_keys(seeds)), _policy("upper_bound"), []
-    while not episodes.done:
-        episodes.step(policy.act(episodes).astype(float))
-        slots.append([(each.mean_rate, 1.0 if each.status == "solved" else np.nan) for each in policy.solutions])
+def _bound(name: str, task: Any, seeds: Sequence[int]) -> np.ndarray:
+    """A bound's own figure, since its beams do not attain it."""
+    from gym_iscpt import solvers
+
+    task = task_for_reference(task)
+    episodes, slots = task.start(streams.as_keys(seeds)), []
+    for _ in range(1 if task.scene_is_fixed else task.config.horizon):
+        found = [getattr(solvers, name)(task.problem(episodes, row)) for row in range(len(seeds))]
+        slots.append([(each.mean_rate, 1.0 if each.status == "solved" else np.nan) for each in found])
+        episodes.step(np.zeros((len(seeds), task.action_size)))  # no action moves the channels
     return np.array(slots)
 
 
 def _other_action(task: ISCPTTask) -> str | None:
-    return None if task.action_map in ACTION_MODES.values() else "it needs one of the built-in action modes"
+    return None if task.action_map == stock_map(task.config) else "it needs one of the built-in action modes"
 
 
 def _no_inverse(task: ISCPTTask) -> str | None:
@@ -144,24 +155,72 @@ def _no_relaxation(task: ISCPTTask) -> str | None:
 
 
 def _slow_relaxation(task: ISCPTTask) -> str | None:
-    return "too many devices" if task.config.num_devices > _MOST_DEVICES_FOR_SDR else _no_relaxation(task)
+    from gym_iscpt.solvers.sdp import is_quick
+
+    return _no_inverse(task) if is_quick(task.config) else "the relaxation is too large"
+
+
+def _varied(task: ISCPTTask) -> str | None:
+    if task.config.num_rf_chains:
+        return "it makes digital beams. joint_search and factored make hybrid ones"
+    return "it takes the power split as fixed. joint_search chooses it" if task.config.chooses_split else None
+
+
+def _unknown_objective(task: ISCPTTask) -> str | None:
+    stock = all(getattr(type(task), name) is getattr(ISCPTTask, name) for name in ("objective", "other_objectives"))
+    if stock and task.config.objective in (None, "mean_rate", *(each.name for each in other_objectives(task.config))):
+        return None
+    return f"it was not written for the objective {task.objective.name!r}"
+
+
+def _hybrid(task: ISCPTTask) -> str | None:
+    return _varied(task) if task.config.num_rf_chains else None
+
+
+def _not_hybrid(task: ISCPTTask) -> str | None:
+    return None if task.config.num_rf_chains else "it is for hybrid beams: give num_rf_chains"
+
+
+def _not_varied(task: ISCPTTask) -> str | None:
+    return None if _varied(task) else "the beams are digital, and the power split is fixed"
+
+
+def _any_of(*objections: Objection) -> Objection:
+    return partial(_first_objection, objections)
+
+
+def _first_objection(objections: Sequence[Objection], task: ISCPTTask) -> str | None:
+    return next(filter(None, (objection(task) for objection in objections)), None)
 
 
 def register_solvers() -> None:
-    """Offer the solvers to ``evaluate``. The reference is ``sdr``, or for a large system its local search alone."""
+    """Offer the solvers to ``evaluate``.
+
+    The reference is ``sdr``, or for a large system its local search alone. With hybrid beams or a chosen power split
+    it is ``joint_search``, and for another objective alone it is ``search``.
+    """
     baseline = partial(register_baseline, ISCPTTask, tolerates=_ANY_CHANNEL)
-    baseline("sdr", partial(_policy, "sdr"), declines=_no_relaxation)
-    baseline("nominal_sdr", partial(_policy, "sdr", robust=False), declines=_no_relaxation)
-    baseline("local_search", partial(_policy, "local_search"), declines=_no_inverse)
-    baseline("phase_only", partial(_policy, "phase_only", "euler"), declines=_no_inverse)
-    baseline("zero_forcing", partial(_policy, "zero_forcing"), declines=_no_inverse)
+    baseline("sdr", partial(_policy, "sdr"), declines=_any_of(_varied, _no_relaxation))
+    baseline("nominal_sdr", partial(_policy, "sdr", robust=False), declines=_any_of(_varied, _no_relaxation))
+    baseline("local_search", partial(_policy, "local_search"), declines=_any_of(_varied, _no_inverse))
+    joint, not_joint = partial(baseline, tolerates=_ANY_STOCK_OBJECTIVE), _any_of(_unknown_objective, _no_inverse)
+    joint("joint_search", partial(_policy, "joint_search"), declines=not_joint)
+    joint("phase_only", partial(_policy, "phase_only", "euler"), declines=_any_of(_hybrid, not_joint))
+    joint("zero_forcing", partial(_policy, "zero_forcing"), declines=not_joint)
+    for name, refit in (("factored", False), ("factored_refit", True)):
+        joint(name, partial(_policy, "factored", refit=refit), declines=_any_of(_not_hybrid, not_joint))
     for name in ("equal_power_zf", "regularized_zf", "maximum_ratio", "wmmse"):
         baseline(name, partial(_policy, name), tolerates=_ANY_AIM, declines=_other_action)
     baseline("zero_plan", ZeroPlan, tolerates=_ANY_AIM, declines=_no_plan)
     baseline("random", Random, tolerates=_ANY_AIM, declines=_other_action)
 
-    for name, declines in (("local_search", _no_inverse), ("sdr", _slow_relaxation)):
+    for name, tolerates, declines in (
+        ("joint_search", _ANY_STOCK_OBJECTIVE, _any_of(_not_varied, not_joint)),
+        ("local_search", _ANY_CHANNEL, _any_of(_varied, _no_inverse)),
+        ("sdr", _ANY_CHANNEL, _any_of(_varied, _slow_relaxation)),
+    ):
         reference = Reference.from_baseline(f"{name}-1", partial(_policy, name))
-        register_reference(ISCPTTask, reference, tolerates=_ANY_CHANNEL, declines=declines)
-    bound = Reference("upper_bound-1", _upper_bound)
-    register_bound(ISCPTTask, "upper_bound", bound, tolerates=_ANY_CHANNEL, declines=_no_relaxation)
+        register_reference(ISCPTTask, reference, tolerates=tolerates, declines=declines)
+    for name in ("upper_bound", "ergodic_bound"):
+        bound = Reference(f"{name}-1", partial(_bound, name))
+        register_bound(ISCPTTask, name, bound, tolerates=_ANY_CHANNEL, declines=_no_relaxation)

@@ -1,9 +1,10 @@
 """The arguments of the ISCPT envs."""
 
 import math
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from radio_gym.config import DataConfig, Decibels, HarvesterConfig, Positive, Share, chosen_part
 from radio_gym.phy.antennas import AntennaArray, LinearArray
@@ -11,9 +12,42 @@ from radio_gym.phy.units import from_db, from_dbm
 
 MAX_ANTENNAS = 8192
 MAX_DEVICES = 256
+MAX_PHASE_BITS = 16
 HALF_WAVELENGTH_LINE = LinearArray(spacing=0.5)
 _ROOMY_ANTENNAS = 24
 """From here on, fading and the nulls of a few devices cost so little that harvest grows as the array does."""
+
+_BY_DEVICE = ("power_split", "min_sinr_db", "min_harvest_w")
+_InnerShare: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
+
+SMALL_SYSTEM: dict[str, Any] = {
+    "action_mode": "digital",
+    "observe_beams": False,
+    "num_antennas": 4,
+    "num_devices": 2,
+    "max_power_dbm": 36.0,
+    "noise_dbm": -50.0,
+    # A room, at 915 MHz: the loss at 1 m is that of free space.
+    "reference_loss_db": 31.7,
+    "path_loss_exponent": 2.2,
+    "rician_factor": 3.0,
+    "csi_error_variance": 0.02,
+    "min_distance_m": 2.0,
+    "max_distance_m": 5.0,
+    "sector_deg": 90.0,
+    # A Schottky rectifier: nothing below −20 dBm, 36% at −10 dBm, and saturated from 4 dBm.
+    "harvester": "rectifier",
+    "efficiency": 0.4,
+    "sensitivity_w": 1e-5,
+    "saturation_w": 1e-3,
+    "target_distance_m": 5.0,
+    "reflection": 0.5,
+    "snapshots": 65_536,
+    "min_sinr_db": 3.0,
+    "min_harvest_w": 1.5e-5,
+    "max_angle_rmse_deg": 0.1,
+}
+"""The arguments of ``ISCPTSmall-v0``."""
 
 
 class ISCPTConfig(DataConfig, HarvesterConfig):
@@ -32,15 +66,23 @@ class ISCPTConfig(DataConfig, HarvesterConfig):
     max_power_dbm: Decibels = Field(30.0, description="P_max, for all beams together")
     reflection: Positive = Field(0.01, description="α, the target's reflection coefficient")
     csi_error_variance: float = Field(0.01, ge=0, le=1000, description="σ_e², relative to the path gain")
-    power_split: float = Field(0.5, gt=0, lt=1, description="ρ, the share that a device decodes")
+    power_split: _InnerShare | tuple[_InnerShare, ...] | Literal["action"] = Field(
+        0.5, description="ρ, the share that a device decodes: a number, one a device, or 'action'"
+    )
+    num_rf_chains: int | None = Field(None, ge=1, description="From K to Nt, for hybrid beams. None is fully digital")
+    phase_bits: int | None = Field(None, ge=1, le=MAX_PHASE_BITS, description="Of hybrid beams' phase shifters")
+    amplifier_efficiency: float = Field(0.35, gt=0, le=1, description="For objective='energy_efficiency'")
+    circuit_power_w: Positive = Field(0.5, description="For that too: what the base station draws beside its amplifier")
     min_distance_m: float = Field(10.0, ge=0.01, le=1e7, description="Of the devices")
     max_distance_m: float = Field(50.0, ge=0.01, le=1e7, description="Of the devices")
     sector_deg: float = Field(120.0, ge=0, le=180, description="Where the devices and the target are")
     target_distance_m: float = Field(10.0, ge=0.01, le=1e7, description="From the base station")
     snapshots: int = Field(100, ge=1, le=10**12, description="N, the echoes for one estimate")
     target_angle_std_deg: float = Field(0.0, ge=0, le=90, description="The error of the known angle")
-    min_sinr_db: Decibels | None = Field(10.0, description="At each device. None drops a constraint")
-    min_harvest_w: Positive | None = Field(4e-7, description="At each device")
+    min_sinr_db: Decibels | tuple[Decibels | None, ...] | None = Field(
+        10.0, description="At each device: a number, or one a device. None drops a constraint"
+    )
+    min_harvest_w: Positive | tuple[Positive | None, ...] | None = Field(4e-7, description="The same for harvesting")
     max_angle_rmse_deg: Positive | None = Field(0.25, description="The highest √CRB of the target's angle")
     sinr_penalty: float = Field(20.0, ge=0, description="The reward that an SINR violation of 1 costs")
     harvest_penalty: float = Field(20.0, ge=0, description="The same for harvesting")
@@ -49,6 +91,23 @@ class ISCPTConfig(DataConfig, HarvesterConfig):
         "euler", description="'euler', 'digital' or 'structured'"
     )
     action_map: Any = Field(None, description="A gym_iscpt.actions.ActionMap, in place of action_mode's")
+    observe_beams: bool = Field(True, description="Show the previous beams, as the paper does. They change nothing")
+    power_control: bool | None = Field(
+        None, description="Whether an action at full power gets an entry to lower it. If None: for energy efficiency"
+    )
+
+    @field_validator(*_BY_DEVICE, mode="wrap")
+    @classmethod
+    def _check_by_device(cls, value: Any, validate: Any) -> Any:
+        """One message, where pydantic would give one for each type that the value is not."""
+        value = value.tolist() if isinstance(value, np.ndarray) else value
+        several = isinstance(value, list | tuple)
+        if any(isinstance(each, bool) for each in (value if several else [value])):
+            raise ValueError(f"expected a number, or one for each device, got {value!r:.80}")
+        try:
+            return validate(value)
+        except ValidationError as error:
+            raise ValueError(f"{value!r:.80}: {error.errors()[several]['msg']}") from None
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -60,7 +119,38 @@ class ISCPTConfig(DataConfig, HarvesterConfig):
             raise ValueError(f"num_devices={self.num_devices} must be below num_antennas={self.num_antennas}")
         if self.min_distance_m > self.max_distance_m:
             raise ValueError(f"min_distance_m={self.min_distance_m} exceeds max_distance_m={self.max_distance_m}")
+        if self.phase_bits and not self.num_rf_chains:
+            raise ValueError(f"phase_bits={self.phase_bits} is for hybrid beams: give num_rf_chains too")
+        if self.num_rf_chains and (self.action_mode != "digital" or self.action_map is not None):
+            other = "action_map" if self.action_map is not None else f"action_mode={self.action_mode!r}"
+            raise ValueError(
+                f"num_rf_chains={self.num_rf_chains} brings an action of its own, so it does not go with {other}. "
+                "Use ISCPTHybrid-v0"
+            )
+        if self.channels is None:
+            self.check_devices()
         return self
+
+    def check_devices(self) -> None:
+        """Raise ``ValueError`` unless the arguments suit K and Nt. A data file may set those after the other checks."""
+        for name in _BY_DEVICE:
+            if isinstance(values := getattr(self, name), tuple) and len(values) != self.num_devices:
+                raise ValueError(f"{name} has {len(values)} values, and there are {self.num_devices} devices")
+        if self.num_rf_chains and not self.num_devices <= self.num_rf_chains <= self.num_antennas:
+            raise ValueError(
+                f"num_rf_chains={self.num_rf_chains} must be at least one for each of the {self.num_devices} devices, "
+                f"and at most one for each of the {self.num_antennas} antennas"
+            )
+
+    @property
+    def chooses_split(self) -> bool:
+        """Whether the action sets each device's ρ."""
+        return self.power_split == "action"
+
+    @property
+    def chooses_power(self) -> bool:
+        """Whether less than the whole budget may be best, so that every action must be able to spend less."""
+        return self.objective == "energy_efficiency" if self.power_control is None else self.power_control
 
     @property
     def array(self) -> AntennaArray:
@@ -79,7 +169,8 @@ def scaled_thresholds(max_power_dbm: float = 30, num_antennas: int = 64, num_dev
     With the other arguments at their defaults, robust ``sdr`` then solves nine draws in ten or more.
     """
     default = ISCPTConfig.parse({})
-    assert default.min_sinr_db and default.min_harvest_w and default.max_angle_rmse_deg
+    assert isinstance(default.min_sinr_db, float) and isinstance(default.min_harvest_w, float)
+    assert default.max_angle_rmse_deg
     ISCPTConfig.parse({"max_power_dbm": max_power_dbm, "num_antennas": num_antennas, "num_devices": num_devices})
     power = from_db(max_power_dbm - default.max_power_dbm)
     gains, usual = _array_gains(num_antennas, num_devices), _array_gains(default.num_antennas, default.num_devices)

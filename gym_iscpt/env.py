@@ -1,5 +1,7 @@
 """The ISCPT envs for ``gym.make`` and ``gym.make_vec``."""
 
+from typing import Any
+
 import numpy as np
 
 from gym_iscpt.physics import Performance
@@ -9,9 +11,9 @@ from radio_gym.vector import RadioVectorEnv
 
 
 class _ISCPT(TaskHolder):
-    def encode(self, beams: np.ndarray) -> np.ndarray:
-        """The action for beams of shape (..., K, Nt). Raises ``ValueError`` if the action mode has none."""
-        return self.task.encode(beams)
+    def encode(self, beams: np.ndarray, power_split: Any = None, analog: np.ndarray | None = None) -> np.ndarray:
+        """The action for beams of shape (..., K, Nt). See :meth:`gym_iscpt.ISCPTTask.encode`."""
+        return self.task.encode(beams, power_split, analog)
 
 
 class ISCPTEnv(_ISCPT, RadioEnv):
@@ -26,7 +28,7 @@ class ISCPTEnv(_ISCPT, RadioEnv):
     | 2·K·Nt | The known channels, each over the root of its path gain |
     | 2·Nt | The target's steering vector |
     | K | Path gains: (dB + 65) / 20 |
-    | 2·K·Nt | The previous beams, times √(K·Nt/P_max) |
+    | 2·K·Nt | The previous beams, times √(K·Nt/P_max), unless `observe_beams` is False |
 
     The structured action comes with a compact observation of 4·K + 3 figures instead.
 
@@ -37,10 +39,15 @@ class ISCPTEnv(_ISCPT, RadioEnv):
     | `"euler"` | K·Nt + K | Phases in units of π, then power logits |
     | `"digital"` | 2·K·Nt | The beams over √P_max, scaled down if over the budget |
     | `"structured"` | 3·K | Power logits, sensing shares and regularisations of zero forcing |
+    | `"digital"` with C = `num_rf_chains` | C·Nt + 2·K·C | Phases in units of π, then the digital stage |
+
+    With `power_control`, an action that would spend the whole budget has one more entry, its amplitude.
+    With `power_split="action"`, K last entries set each device's ρ.
 
     ## Reward
 
-    The sum rate in bit/s/Hz, less a penalty for each shortfall in SINR, harvested power and sensing.
+    The sum rate in bit/s/Hz, less a penalty for each shortfall in SINR, harvested power and sensing. Another
+    `objective` takes the sum rate's place: K times `"min_rate"`, or `"energy_efficiency"` in bit/J/Hz.
     Actions do not move the channels, so this is a contextual bandit, and γ = 0 suits a learner best.
     """
 

@@ -19,18 +19,19 @@ def _scale_gains(path_gains: Array) -> Array:
 
 
 class FullObservation:
-    """Channels over √(path gain), the target's steering vector, path gains, the previous beams."""
+    """Channels over √(path gain), the target's steering vector, path gains, and any previous beams."""
 
     def __init__(self, config: ISCPTConfig) -> None:
         self.devices, self.antennas = config.num_devices, config.num_antennas
         entries = self.devices * self.antennas
         self.beam_scale = math.sqrt(entries / config.max_power_w)
+        self._shows_beams = config.observe_beams
         self._channel_bound = max(6.0, math.sqrt(self.antennas))
         self._vectors_end = 2 * (entries + self.antennas)
         self.scene_size = self._vectors_end + self.devices
         high = np.repeat(
             [self._channel_bound, 1, _GAIN_BOUND, math.sqrt(entries) * (1 + 1e-6)],
-            [2 * entries, 2 * self.antennas, self.devices, 2 * entries],
+            [2 * entries, 2 * self.antennas, self.devices, 2 * entries * config.observe_beams],
         )
         self.bounds = (-high, high)
 
@@ -47,7 +48,7 @@ class FullObservation:
     def with_beams(self, shown: Array, beams: Array) -> Array:
         """A copy of :meth:`of_scene`'s result, with the previous ``beams`` (..., K, Nt) if there are any."""
         shown = copied(shown)
-        if beams is not None:
+        if beams is not None and self._shows_beams:
             shown[..., self.scene_size :] = self.beam_scale * flat(beams, 2)
         return shown
 
@@ -70,12 +71,12 @@ class CompactObservation:
 
     def of_scene(self, channels: Array, path_gains: Array, target: Array) -> Array:
         """The observation, (..., 4·K + 3). Each share is stretched so that its usual range is about −1 to 1."""
-        xp, system, devices = namespace(path_gains), self._system, channels.shape[-2]
+        xp, system, devices = namespace(path_gains), self._system.suited_to(path_gains), channels.shape[-2]
         geometry = Geometry(channels * path_gains[..., None] ** -0.5, target[..., 0, :])
         served_w = system.max_power_w / devices * energy(channels) * geometry.serving_gain**2
         parts = [
             _scale_gains(path_gains),
-            2 * system.min_harvest_w / (harvested_w(system, served_w) + TINY) - 1,
+            2 * like(system.min_harvest_w, path_gains) / (harvested_w(system, served_w) + TINY) - 1,
             2 * geometry.serving_gain**2 - 1,
             4 * abs(geometry.overlap) - 1,
             4 * system.min_fisher / (best_fisher(system, target)[..., None] + TINY) - 1,

@@ -5,14 +5,15 @@ vector a and its derivative ȧ: (..., 2, Nt). Numbers in brackets are the paper'
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gym_iscpt.config import HALF_WAVELENGTH_LINE, ISCPTConfig
 from radio_gym import AtLeast
-from radio_gym.arrays import Array, namespace
+from radio_gym.arrays import Array, like, namespace
 from radio_gym.constraints import TOLERANCE
 from radio_gym.phy.antennas import AntennaArray
 from radio_gym.phy.harvesters import Harvester, least_input
@@ -20,21 +21,26 @@ from radio_gym.phy.precoding import TINY, energy, sinr
 from radio_gym.phy.propagation import path_gain
 from radio_gym.phy.units import from_db, from_dbm
 
+EVEN_SPLIT = 0.5
+"""The ρ of a system whose action sets it, until an action does."""
 _NO_ESTIMATE_DEG = 180.0
 """The error that is shown when the echo says nothing."""
 
 
 @dataclass(frozen=True, slots=True)
 class System:
-    """The constants of the equations, in SI units. A threshold of 0 drops its constraint."""
+    """The constants of the equations, in SI units. A threshold of 0 drops its constraint.
+
+    ``power_split``, ``min_sinr`` and ``min_harvest_w`` are each a number, or an array with one a device.
+    """
 
     max_power_w: float
     noise_w: float
-    power_split: float
+    power_split: Array
     harvest: Harvester
     echo_gain: float
-    min_sinr: float
-    min_harvest_w: float
+    min_sinr: Array
+    min_harvest_w: Array
     min_fisher: float
 
     @classmethod
@@ -46,16 +52,16 @@ class System:
         return cls(
             max_power_w=config.max_power_w,
             noise_w=noise_w,
-            power_split=config.power_split,
+            power_split=EVEN_SPLIT if config.chooses_split else _by_device(config.power_split),
             harvest=config.harvest,
             echo_gain=2 * config.snapshots * (config.reflection * one_way) ** 2 / noise_w,
-            min_sinr=0.0 if config.min_sinr_db is None else from_db(config.min_sinr_db),
-            min_harvest_w=config.min_harvest_w or 0.0,
+            min_sinr=_by_device(config.min_sinr_db, from_db),
+            min_harvest_w=_by_device(config.min_harvest_w),
             min_fisher=0.0 if rmse_deg is None else math.radians(rmse_deg) ** -2,
         )
 
     @property
-    def decoding_noise_w(self) -> float:
+    def decoding_noise_w(self) -> Array:
         """The antenna's and the decoder's noise, referred to the antenna."""
         return self.noise_w * (1 + 1 / self.power_split)
 
@@ -69,11 +75,30 @@ class System:
             min_fisher=keep * self.min_fisher,
         )
 
-    def least_received_w(self) -> float:
-        """The signal power that a device needs to meet its harvesting threshold."""
-        if not self.min_harvest_w:
-            return 0.0
-        return max(least_input(self.harvest, self.min_harvest_w) / (1 - self.power_split) - self.noise_w, 0)
+    def with_split(self, power_split: Array) -> "System":
+        """The same system with another ρ: a number, or (..., K)."""
+        return replace(self, power_split=power_split)
+
+    def suited_to(self, other: Array) -> "System":
+        """The same system, with any ρ by device in the library and the precision of the real array ``other``."""
+        return self if type(self.power_split) is float else self.with_split(like(self.power_split, other))
+
+    def least_input_w(self) -> Array:
+        """The power at which a device's harvester meets its threshold."""
+        inputs = [least_input(self.harvest, each) if each else 0.0 for each in np.ravel(self.min_harvest_w).tolist()]
+        return np.array(inputs) if np.ndim(self.min_harvest_w) else float(inputs[0])
+
+    def least_received_w(self, input_w: Array = None) -> Array:
+        """The signal power that a device needs to meet its harvesting threshold, or to pass on ``input_w``."""
+        received_w = (self.least_input_w() if input_w is None else input_w) / (1 - self.power_split) - self.noise_w
+        return namespace(received_w).maximum(received_w, 0.0)
+
+
+def _by_device(given: Any, convert: Callable[[float], float] = float) -> Array:
+    """An argument as a number, or as an array with one a device. None becomes 0."""
+    if isinstance(given, tuple):
+        return np.array([_by_device(each, convert) for each in given])
+    return 0.0 if given is None else convert(given)
 
 
 class Performance(NamedTuple):
@@ -163,8 +188,8 @@ def constraints(system: System, config: ISCPTConfig) -> list[AtLeast]:
         ("sensing", "Sensing", "fisher", system.min_fisher, config.sensing_penalty, "max_angle_rmse_deg"),
     ]
     return [
-        AtLeast(quantity, threshold or None, penalty=penalty, name=name, label=label, argument=argument)
-        for name, label, quantity, threshold, penalty, argument in limits
+        AtLeast(quantity, floor if np.any(floor) else None, penalty=penalty, name=name, label=label, argument=argument)
+        for name, label, quantity, floor, penalty, argument in limits
     ]
 
 

@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gym_iscpt import physics
-from gym_iscpt.actions import ACTION_MODES, ActionMap
+from gym_iscpt.actions import ActionLayout, ActionMap, SplitBeams, stock_map
 from gym_iscpt.channel import RicianChannel
 from gym_iscpt.config import ISCPTConfig, scaled_thresholds
 from gym_iscpt.measured import LAYOUT, MeasuredChannel
+from gym_iscpt.objectives import other_objectives
 from gym_iscpt.observation import CompactObservation, FullObservation
 from radio_gym import Actions, Episodes, Metric, Random, Scene, Task, streams
 from radio_gym.arrays import Array, least, to_numpy
 from radio_gym.config import chosen_part
 from radio_gym.metrics import Outcome
-from radio_gym.phy.precoding import TINY, energy, within_power
+from radio_gym.phy.precoding import TINY, energy
 from radio_gym.phy.units import to_db
 
 
@@ -34,18 +35,29 @@ class Problem:
     target_angle: float
     """Radians from broadside."""
 
-    def measure(self, beams: np.ndarray) -> physics.Performance:
-        """What beams achieve on the known channel."""
+    def measure(self, beams: np.ndarray, power_split: np.ndarray | None = None) -> physics.Performance:
+        """What beams achieve on the known channel. ``power_split`` (K,) is for a system whose action sets it."""
+        system = physics.System.of(self.config)
+        system = system if power_split is None else system.with_split(power_split)
         target = physics.target_vectors(self.target_angle, self.channels.shape[1], self.config.array)
-        return physics.measure(physics.System.of(self.config), self.channels, target, energy(target[1]), beams)
+        return physics.measure(system, self.channels, target, energy(target[1]), beams)
+
+    def with_split(self, power_split: Array) -> "Problem":
+        """The same slot with a fixed ρ: a number, or (K,)."""
+        fixed = tuple(power_split.tolist()) if np.ndim(power_split) else float(power_split)
+        return self.changed(power_split=fixed)
+
+    def changed(self, **arguments: Any) -> "Problem":
+        """The same slot with some other arguments, which are not checked."""
+        return replace(self, config=self.config.model_copy(update=arguments))
 
 
 class ISCPTTask(Task[ISCPTConfig]):
     """A base station's beams carry data and power to K devices, and their echo locates a target.
 
     The scene has what ``RicianChannel.draw`` returns, the ``target``'s vectors, and the previous ``beams``. The
-    decision is the beams (..., K, Nt). Beside its metrics, the outcome has ``beams``, ``fisher``, and each
-    device's ``sinr``, ``rates`` and ``harvested_w``.
+    decision is the beams (..., K, Nt), or ``SplitBeams`` if the action sets ρ. Beside its metrics, the outcome has
+    ``beams``, ``fisher``, and each device's ``sinr``, ``rates`` and ``harvested_w``.
     """
 
     Config = ISCPTConfig
@@ -58,7 +70,14 @@ class ISCPTTask(Task[ISCPTConfig]):
         Metric("angle_rmse_deg", "√CRB of the angle", "degrees", "lower"),
         Metric("tx_power_w", "Transmit power", "W"),
     )
-    agent_arguments = ("action_mode", "sinr_penalty", "harvest_penalty", "sensing_penalty")
+    agent_arguments = (
+        "action_mode",
+        "power_control",
+        "observe_beams",
+        "sinr_penalty",
+        "harvest_penalty",
+        "sensing_penalty",
+    )
     reference_arguments: Mapping[str, Any] = {"action_mode": "digital"}
     part_arguments = ("channel_model", "antenna_array", "action_map")
     channel_layout = LAYOUT
@@ -70,13 +89,16 @@ class ISCPTTask(Task[ISCPTConfig]):
         if self.config.channels is not None:
             model = MeasuredChannel(self.config)
             self.config = self.config.model_copy(update=model.sizes)
+            self.config.check_devices()
             self.readings["channels"] = model.data.channels.reading
             self.reach_advice = "gym_iscpt.thresholds_from_data scales the thresholds to the data"
         config = self.config
         self.system = physics.System.of(config)
         self.channel_model: RicianChannel = chosen_part(config, "channel_model", RicianChannel, model)
-        self.action_map: ActionMap = chosen_part(config, "action_map", ActionMap, ACTION_MODES[config.action_mode])
-        self.actions = Actions(self.action_map.size(config))
+        self.action_map: ActionMap = chosen_part(config, "action_map", ActionMap, stock_map(config))
+        self.layout = ActionLayout(config, self.action_map)
+        self.actions = Actions(self.layout.size)
+        self.other_objectives = [*other_objectives(config), *self.other_objectives]
         self.view = CompactObservation(config) if config.action_mode == "structured" else FullObservation(config)
         self.observation_bounds = self.view.bounds
         self.constraints = [*physics.constraints(self.system, config), *self.constraints]
@@ -91,8 +113,8 @@ class ISCPTTask(Task[ISCPTConfig]):
 
     @cached_property
     def reward_scale(self) -> float:  # type: ignore[override]
-        """The paper rewards the sum rate, which is K times its objective."""
-        return self.config.num_devices if self.objective.name == "mean_rate" else 1.0
+        """The paper rewards the sum rate, which is K times its objective. The lowest rate counts as much."""
+        return self.config.num_devices if self.objective.name in ("mean_rate", "min_rate") else 1.0
 
     def draw(self, rng: Random) -> dict[str, np.ndarray]:
         """The places, and the channels that the base station knows."""
@@ -112,9 +134,8 @@ class ISCPTTask(Task[ISCPTConfig]):
         return self.view.with_beams(scene.shown, scene.beams)
 
     def decode(self, scene: Scene, action: Array) -> Array:
-        """The beams. Those of a user's action map are scaled down if they are over the budget."""
-        beams = self.action_map.decode(self.config, scene, action)
-        return beams if self.config.action_map is None else within_power(beams, self.system.max_power_w)
+        """See :class:`gym_iscpt.actions.ActionLayout`."""
+        return self.layout.decode(scene, action)
 
     def draw_errors(self, scene: Scene, rng: Random) -> dict[str, Array]:
         """``channels``: Δ_k ~ CN(0, σ_e²·b_k·I). ``angle``: how far the target is from its known angle, in radians."""
@@ -132,7 +153,11 @@ class ISCPTTask(Task[ISCPTConfig]):
         if "angle" in errors:
             target = physics.target_vectors(scene.target_angle + errors["angle"], self.shape[1], self.config.array)
             slope_energy = energy(target[..., 1, :])
-        achieved = physics.measure(self.system, scene.channels, target, slope_energy, decision, errors.get("channels"))
+        if isinstance(decision, SplitBeams):
+            beams, system = decision.beams, self.system.with_split(decision.power_split)
+        else:
+            beams, system = decision, self.system.suited_to(scene.path_gains)
+        achieved = physics.measure(system, scene.channels, target, slope_energy, beams, errors.get("channels"))
         rates = achieved.rates
         sum_rate = rates.sum(-1)
         return {
@@ -141,8 +166,8 @@ class ISCPTTask(Task[ISCPTConfig]):
             "min_sinr_db": to_db(least(achieved.sinr) + TINY),
             "min_harvest_w": least(achieved.harvested_w),
             "angle_rmse_deg": achieved.angle_rmse_deg,
-            "tx_power_w": energy(decision.reshape(*decision.shape[:-2], -1)),
-            "beams": decision,
+            "tx_power_w": energy(beams.reshape(*beams.shape[:-2], -1)),
+            "beams": beams,
             "sinr": achieved.sinr,
             "rates": rates,
             "harvested_w": achieved.harvested_w,
@@ -174,9 +199,13 @@ class ISCPTTask(Task[ISCPTConfig]):
         channels, gains, angle = (to_numpy(x)[index] for x in (scene.channels, scene.path_gains, scene.target_angle))
         return Problem(self.config, channels.copy(), gains.copy(), float(angle))
 
-    def encode(self, beams: np.ndarray) -> np.ndarray:
-        """The action that gives ``beams`` (..., K, Nt). Raises ``ValueError`` if the action map has none."""
+    def encode(self, beams: np.ndarray, power_split: Array = None, analog: np.ndarray | None = None) -> np.ndarray:
+        """The action that gives ``beams`` (..., K, Nt). Raises ``ValueError`` if the action map has none.
+
+        :param power_split: ρ (..., K), if the action sets it. The default is an even split.
+        :param analog: the phase shifters (..., chains, Nt) of hybrid beams.
+        """
         beams = np.asarray(beams)
         if beams.shape[-2:] != self.shape or not np.isfinite(beams).all():
             raise ValueError(f"Expected finite beams of shape {self.shape}, got shape {beams.shape}")
-        return self.action_map.encode(self.config, beams.astype(complex)).astype(np.float32)
+        return self.layout.encode(beams.astype(complex), power_split, analog).astype(np.float32)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from gym_iscpt.actions import ACTION_MODES
 from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.plans import composer, features
 from gym_iscpt.plans.plan import PLAN_SIZE
 from gym_iscpt.plans.scene import SceneReader
+from gym_iscpt.plans.whole import WholeComposer
 
 PLAN_SCALE = 3.0
 """The plan that an action of 1 stands for."""
@@ -31,12 +31,12 @@ class CompactView:
     def __init__(self, system: dict[str, Any], antenna_positions: list[list[float]] | None = None) -> None:
         config = ISCPTConfig.parse(system)
         self.reader, self.action_mode = SceneReader(config, antenna_positions), config.action_mode
-        self._action_size, self._devices = ACTION_MODES[config.action_mode].size(config), config.num_devices
+        self.composer, self._devices = WholeComposer(config), config.num_devices
         self.observation_size, self.plan_size = self._devices * features.GEOMETRY_SIZE, self._devices * PLAN_SIZE
 
     def check_spaces(self, observations: Any, actions: Any, who: str) -> None:
         """Raise ``ValueError`` unless these are the Gymnasium spaces of the env itself."""
-        same_shapes = (observations.shape, actions.shape) == (self.reader.view.bounds[0].shape, (self._action_size,))
+        same_shapes = (observations.shape, actions.shape) == (self.reader.view.bounds[0].shape, (self.composer.size,))
         if not (same_shapes and np.all(getattr(actions, "low", 0) == -1) and np.all(actions.high == 1)):
             raise ValueError(f"{who} needs the env's own observation and action: take off what changes them")
 
@@ -49,7 +49,7 @@ class CompactView:
         """The env's actions, from its observations and compact ``actions`` (batch, K·PLAN_SIZE) in [-1, 1]."""
 
         def compose(rows: np.ndarray, plans: np.ndarray) -> np.ndarray:
-            return composer.action(self.reader.read(rows), plans, self.action_mode, version=version)
+            return self.composer.action(self.reader.read(rows), plans, version=version)
 
         plans = PLAN_SCALE * np.reshape(actions, (-1, self._devices, PLAN_SIZE)).clip(-1, 1)
         return in_parts(compose, observations, plans).clip(-1, 1)

@@ -6,13 +6,17 @@ A need is a share of the whole power, ideally aimed. Arrays are NumPy's or torch
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.observation import FullObservation
 from gym_iscpt.physics import System
 from gym_iscpt.plans.target import ArrayTarget, LineTarget
-from radio_gym.arrays import Array, namespace
+from radio_gym.arrays import Array, like, namespace
 from radio_gym.phy.precoding import TINY, Nulling, energy, unit
 
+PLANNED_SPLIT = 0.2
+"""Where the action sets ρ, harvest is planned at this one. A plan's margins then reach from about 0 to 0.6."""
 # Beyond these a case is hopeless. Larger values would tell the networks nothing, and might overflow float32.
 _MOST_NOISE = 1e6
 _MOST_HARVEST_NEED = 10.0
@@ -37,7 +41,8 @@ class Scene(NamedTuple):
     """(..., 2, Nt): a and ȧ, of unit norm."""
     sensing_need: Array
     """(..., 1)."""
-    min_sinr: float
+    min_sinr: Array
+    """(..., K)."""
 
     @property
     def num_devices(self) -> int:
@@ -46,7 +51,15 @@ class Scene(NamedTuple):
 
     def with_each(self, change: Callable[[Array], Array]) -> "Scene":
         """The scene with ``change`` applied to each of its arrays."""
-        return Scene(*map(change, self[:-1]), self.min_sinr)  # type: ignore[call-arg]
+        return Scene._make(map(change, self))
+
+    def at_power(self, share: Array) -> "Scene":
+        """The scene as it is if the beams have only a ``share`` (..., 1) of the power."""
+        return self._replace(
+            noise=(self.noise - self.error) / share + self.error,
+            harvest_need=self.harvest_need / share,
+            sensing_need=self.sensing_need / share,
+        )
 
     def echoes(self, beams: Array) -> Array:
         """The response of each of ``beams`` (..., J, Nt) at a and ȧ: (..., J, 2)."""
@@ -60,7 +73,10 @@ class SceneReader:
         self.view = FullObservation(config)
         self._error_variance = config.csi_error_variance
         self._system = system = System.of(config)
-        self._least_received_w = system.least_received_w()
+        harvesting = system.with_split(PLANNED_SPLIT) if config.chooses_split else system
+        self._by_device = np.array(
+            np.broadcast_arrays(system.decoding_noise_w, harvesting.least_received_w(), system.min_sinr)
+        )
         self._target = (
             ArrayTarget(system, antenna_positions) if antenna_positions else LineTarget(system, config.num_antennas)
         )
@@ -72,15 +88,16 @@ class SceneReader:
         strength = energy(channels) + _LEAST_STRENGTH
         best_w = system.max_power_w * path_gains * strength + TINY
         error = self._error_variance / strength
+        decoding_noise_w, least_received_w, min_sinr = like(self._by_device, strength)
         slope, sensing_need = self._target.read(steering)
         return Scene(
             channels=channels * (strength**-0.5)[..., None],
             error=error,
-            noise=xp.minimum(system.decoding_noise_w / best_w + error, _MOST_NOISE),
-            harvest_need=xp.minimum(self._least_received_w / best_w, _MOST_HARVEST_NEED),
+            noise=xp.minimum(decoding_noise_w / best_w + error, _MOST_NOISE),
+            harvest_need=xp.minimum(least_received_w / best_w, _MOST_HARVEST_NEED),
             target=unit(xp.stack([steering, slope], axis=-2)),
             sensing_need=xp.minimum(sensing_need, _MOST_SENSING_NEED),
-            min_sinr=system.min_sinr,
+            min_sinr=min_sinr + 0 * strength,
         )
 
 

@@ -1,13 +1,14 @@
 """What the composer must know of a task, as plain data that a policy saves, or the reason why it cannot serve."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from gym_iscpt.actions import ACTION_MODES
-from gym_iscpt.config import HALF_WAVELENGTH_LINE
+from gym_iscpt.actions import stock_map
+from gym_iscpt.config import HALF_WAVELENGTH_LINE, ISCPTConfig
 from gym_iscpt.observation import FullObservation
 from gym_iscpt.physics import System, constraints
 from gym_iscpt.task import ISCPTTask
@@ -32,6 +33,9 @@ _ARGUMENTS = (
     "reference_loss_db",
     "path_loss_exponent",
 )
+_FURTHER_ARGUMENTS = ("num_rf_chains", "phase_bits", "observe_beams")
+"""These are given only where they are not at their defaults, so that older models still fit their envs."""
+_POWER_ARGUMENTS = ("amplifier_efficiency", "circuit_power_w")
 _UNREACHABLE_W = 1e10
 """Stands for the infinite input that a harvester needs to pass its saturation."""
 
@@ -43,18 +47,32 @@ def describe(task: Any, who: str) -> dict[str, Any]:
     """
     _check_interface(task, who)
     config, system = task.config, task.system
-    arguments = config.described(_ARGUMENTS)
+    further = [name for name in _FURTHER_ARGUMENTS if getattr(config, name) != ISCPTConfig.model_fields[name].default]
+    arguments = config.described([*_ARGUMENTS, *further])
+    if config.chooses_power:
+        arguments |= config.described(_POWER_ARGUMENTS) | {"power_control": True}
     sinr, harvest_w, fisher = _thresholds(task, who)
-    if sinr != system.min_sinr:
-        arguments["min_sinr_db"] = 10 * math.log10(sinr) if sinr else None
+    if not np.array_equal(sinr, system.min_sinr):
+        arguments["min_sinr_db"] = _as_argument(sinr, lambda ratio: 10 * math.log10(ratio))
     if fisher != system.min_fisher:
         arguments["max_angle_rmse_deg"] = math.degrees(fisher**-0.5) if fisher else None
     # Any harvester's threshold is that of an ideal one which needs the same input.
     least_received_w = replace(system, min_harvest_w=harvest_w).least_received_w()
-    least_input_w = min((1 - system.power_split) * (least_received_w + system.noise_w), _UNREACHABLE_W)
-    harvesting = {"efficiency": 1.0, "min_harvest_w": least_input_w if harvest_w else None}
+    least_input_w = np.minimum((1 - system.power_split) * (least_received_w + system.noise_w), _UNREACHABLE_W)
+    harvesting = {"efficiency": 1.0, "min_harvest_w": _as_argument(least_input_w * (harvest_w > 0), float)}
     positions = _positions(config.array, config.num_antennas, who)
     return {"system": arguments | harvesting, "antenna_positions": positions}
+
+
+def _as_argument(floors: Any, convert: Callable[[float], float]) -> Any:
+    """A floor, or an array with one a device, as JSON data. None stands for 0."""
+    if np.ndim(floors):
+        return [_as_argument(each, convert) for each in floors]
+    return convert(floors) if floors else None
+
+
+def _same(first: System, second: System) -> bool:
+    return all(np.array_equal(getattr(first, each.name), getattr(second, each.name)) for each in fields(System))
 
 
 def _check_interface(task: Any, who: str) -> None:
@@ -63,8 +81,8 @@ def _check_interface(task: Any, who: str) -> None:
     if task.config.action_mode == "structured":
         raise ValueError(f"{who} makes beams itself: use ISCPT-v0 or ISCPTDigital-v0")
     changed = {
-        "action_map": task.action_map is not ACTION_MODES[task.config.action_mode],
-        "system": task.system != System.of(task.config),
+        "action_map": task.action_map != stock_map(task.config),
+        "system": not _same(task.system, System.of(task.config)),
         "decode()": type(task).decode is not ISCPTTask.decode,
         "observe()": type(task).observe is not ISCPTTask.observe or type(task.view) is not FullObservation,
     }
@@ -72,18 +90,18 @@ def _check_interface(task: Any, who: str) -> None:
         raise ValueError(f"{who} would misread this task, which has its own {name}. Use MlpPolicy")
 
 
-def _thresholds(task: ISCPTTask, who: str) -> list[float]:
+def _thresholds(task: ISCPTTask, who: str) -> list[Any]:
     """The least SINR, harvested watts and Fisher information, after any replacement; 0 where there is none."""
     in_force, thresholds = {each.name: each for each in task.constraints}, []
     for stock in constraints(task.system, task.config):
         limit = in_force.get(stock.name)
         if limit is None or limit.threshold is None:
             thresholds.append(0.0)
-        elif isinstance(limit, AtLeast) and limit.key == stock.key and isinstance(limit.threshold, float):
-            thresholds.append(max(limit.threshold, 0.0))
+        elif isinstance(limit, AtLeast) and limit.key == stock.key:
+            thresholds.append(np.maximum(limit.threshold, 0.0))
         else:
             raise ValueError(
-                f"{who} plans for one floor on {stock.key}, and the constraint {stock.name!r} is now {limit}. "
+                f"{who} plans for a floor on {stock.key}, and the constraint {stock.name!r} is now {limit}. "
                 "Give yours another name=, and training will heed it"
             )
     return thresholds

@@ -3,13 +3,16 @@
 import numpy as np
 
 from gym_iscpt.solvers.scaled import ScaledProblem
-from gym_iscpt.solvers.solution import Solution, verify
+from gym_iscpt.solvers.solution import Solution, as_hybrid, at_fixed_split, verify
 from gym_iscpt.task import Problem
 from radio_gym.phy import precoding
 
 
 def _verified(problem: Problem, beams: np.ndarray) -> Solution:
-    return verify(problem, None, beams, "violated")
+    """At full power and an even split, and factored for hybrid beams."""
+    if problem.config.num_rf_chains:
+        return as_hybrid(at_fixed_split(problem), beams)
+    return verify(at_fixed_split(problem), None, beams, "violated")
 
 
 def maximum_ratio(problem: Problem) -> Solution:
@@ -34,4 +37,4 @@ def wmmse(problem: Problem, max_rounds: int = 100) -> Solution:
 
 def _channels(problem: Problem) -> np.ndarray:
     """In units in which the power and each device's expected noise are 1."""
-    return ScaledProblem.unconstrained(problem).channels
+    return ScaledProblem.unconstrained(at_fixed_split(problem)).channels

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from gym_iscpt.solvers.joint import Joint
 from gym_iscpt.solvers.local import PROVEN_GAP, first_guess, improve
 from gym_iscpt.solvers.scaled import ScaledProblem
 from gym_iscpt.solvers.sdp import Relaxation, check_size
-from gym_iscpt.solvers.solution import Solution, Status, verify
+from gym_iscpt.solvers.solution import Solution, Status, other_objective, refuse, variation, verify
 from gym_iscpt.task import Problem
 from radio_gym.constraints import TOLERANCE
 from radio_gym.phy import precoding
@@ -29,6 +30,7 @@ def sdr(problem: Problem, robust: bool = True, *, reduce: bool = True, guess: bo
     :param guess: begin with a local search. Where duality proves that a round would add under 0.01 bit/s/Hz,
         no SDP has to be solved. False always iterates in cvxpy.
     """
+    refuse("sdr", variation(problem.config))
     whole = ScaledProblem.of(problem, robust)
     scaled, basis = whole.reduced() if reduce else (whole, np.eye(problem.channels.shape[1]))
     check_size(*scaled.channels.shape)
@@ -45,7 +47,13 @@ def upper_bound(problem: Problem) -> Solution:
 
     It leaves out interference and CSI errors, so its own beams do not attain it.
     """
-    scaled, basis = ScaledProblem.of(problem, robust=False, eased_by=TOLERANCE).reduced()
+    refuse("upper_bound", other_objective(problem.config))
+    return without_interference(problem, ScaledProblem.of(problem, robust=False, eased_by=TOLERANCE))
+
+
+def without_interference(problem: Problem, whole: ScaledProblem) -> Solution:
+    """The most that the mean of log₂(1 + S) can be under the constraints of ``whole``, by the relaxation."""
+    scaled, basis = whole.reduced()
     power_w = problem.config.max_power_w
     if not scaled.out_of_reach:
         relaxation = Relaxation(scaled, scaled.whiteners())
@@ -57,6 +65,8 @@ def upper_bound(problem: Problem) -> Solution:
 
 def zero_forcing(problem: Problem, robust: bool = True) -> Solution:
     """Zero-forcing directions with the best powers. It gives up sensing if it must, then the rest."""
+    if variation(problem.config):
+        return Joint(problem, robust).zero_forcing()
     whole = ScaledProblem.of(problem, robust)
     scaled, basis = whole.reduced()
     directions = precoding.unit(precoding.zero_forcing(scaled.channels))

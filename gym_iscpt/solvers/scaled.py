@@ -7,8 +7,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from gym_iscpt import physics
+from gym_iscpt.actions import SPLIT_RANGE
 from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.task import Problem
+from radio_gym.arrays import Array
 from radio_gym.constraints import TOLERANCE
 from radio_gym.phy.harvesters import Linear
 from radio_gym.phy.precoding import TINY, energy, received_powers, responses, sinr, unit
@@ -34,7 +36,8 @@ class ScaledProblem:
     """(K, n)."""
     targets: np.ndarray
     """(angles, 2, n): a and ȧ with unit norm, at each angle that must be covered."""
-    min_sinr: float
+    min_sinr: Array
+    """A number, or (K,)."""
     worst_noise: np.ndarray
     min_received: np.ndarray
     min_sensing: np.ndarray
@@ -43,25 +46,21 @@ class ScaledProblem:
     def of(cls, problem: Problem, robust: bool, eased_by: float = 0.0) -> "ScaledProblem":
         """The problem with its thresholds, lowered by the share ``eased_by``.
 
-        With ``robust``, the expected CSI error counts as noise, and the floors have margins against outage.
+        With ``robust``, the expected CSI error counts as noise, and the floors have margins against outage. Where
+        the action sets ρ, this is a relaxation: devices decode at the highest ρ, and harvest at the lowest.
         """
-        system = physics.System.of(problem.config).eased(eased_by)
-        free, devices = cls.unconstrained(problem, robust), len(problem.channels)
-        leak_w = robust * _expected_leak_w(problem)
+        config, free = problem.config, cls.unconstrained(problem, robust)
+        system, leak_w = _decoding_system(config).eased(eased_by), robust * expected_leak_w(problem)
+        harvesting = system.with_split(SPLIT_RANGE[0]) if config.chooses_split else system
+        least_w = harvesting.least_received_w() * (1 if eased_by else harvest_headroom(system))
         noise_w = system.decoding_noise_w + leak_w
-        # The leaked power's tail is at worst exponential; the received amplitude's is about normal.
-        worst_noise_w = system.decoding_noise_w - math.log(SINR_OUTAGE / devices) * leak_w
-        least_w = system.least_received_w()
-        if not eased_by and not isinstance(system.harvest, Linear):
-            least_w *= 1 + TOLERANCE  # on a steep curve, the env's tolerance covers no shortfall of input
-        spare = -ndtri(HARVEST_OUTAGE / devices) * np.sqrt(leak_w / 2) * (least_w > 0)
         target = sensed_targets(problem.config, problem.target_angle, problem.channels.shape[1], robust)
         return cls(
             channels=free.channels,
             targets=unit(target),
             min_sinr=system.min_sinr,
-            worst_noise=worst_noise_w / noise_w,
-            min_received=(math.sqrt(least_w) + spare) ** 2 / noise_w,
+            worst_noise=worst_noise_w(system, leak_w) / noise_w,
+            min_received=safe_received_w(least_w, leak_w) / noise_w,
             min_sensing=(1 + _RIPPLE * (len(target) > 1))
             * system.min_fisher
             / (physics.best_fisher(system, target) + TINY),
@@ -71,8 +70,8 @@ class ScaledProblem:
     def unconstrained(cls, problem: Problem, robust: bool = True) -> "ScaledProblem":
         """The same units, with no threshold."""
         _check(problem)
-        system, (devices, antennas) = physics.System.of(problem.config), problem.channels.shape
-        noise_w = system.decoding_noise_w + robust * _expected_leak_w(problem)
+        system, (devices, antennas) = _decoding_system(problem.config), problem.channels.shape
+        noise_w = system.decoding_noise_w + robust * expected_leak_w(problem)
         channels = problem.channels * np.sqrt(system.max_power_w / noise_w)[:, None]
         return cls(channels, np.zeros((0, 2, antennas)), 0.0, np.ones(devices), np.zeros(devices), np.zeros(0))
 
@@ -96,7 +95,7 @@ class ScaledProblem:
 
     def sensing(self, beams: np.ndarray) -> np.ndarray:
         """The Fisher information at each angle, as a share of the most that there can be."""
-        return physics.echo_information(self.targets @ beams.conj().T)
+        return physics.echo_information(self.targets @ beams.conj().mT[..., None, :, :])
 
     def mean_rate(self, beams: np.ndarray) -> float:
         """In bit/s/Hz a device."""
@@ -122,10 +121,10 @@ class ScaledProblem:
         return bool((needed > energy(self.channels)).any() or (self.min_sensing > 1).any())
 
 
-def span(vectors: np.ndarray) -> np.ndarray:
-    """Orthonormal rows that span these rows of norm 1, but for parts too small to matter."""
+def span(vectors: np.ndarray, weakest: float = 1e-7) -> np.ndarray:
+    """Orthonormal rows that span these rows of norm 1, but for parts below ``weakest`` of the strongest."""
     _, strengths, basis = np.linalg.svd(vectors, full_matrices=False)
-    return basis[strengths >= 1e-7 * strengths[0]]
+    return basis[strengths >= weakest * strengths[0]]
 
 
 def weighted_outer(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -139,9 +138,32 @@ def inverse_roots(matrices: np.ndarray, loading: float) -> np.ndarray:
     return vectors / np.sqrt(loading + values.clip(0))[:, None] @ vectors.conj().mT
 
 
-def _expected_leak_w(problem: Problem) -> np.ndarray:
+def expected_leak_w(problem: Problem) -> np.ndarray:
     """E Σ_j |Δ_kᴴw_j|² at full power, (K,)."""
     return problem.config.csi_error_variance * problem.path_gains * problem.config.max_power_w
+
+
+def worst_noise_w(system: physics.System, leak_w: np.ndarray) -> np.ndarray:
+    """The noise (..., K) that an SINR must bear, for a mean leak ``leak_w``, whose tail is at worst exponential."""
+    return system.decoding_noise_w - math.log(SINR_OUTAGE / leak_w.shape[-1]) * leak_w
+
+
+def safe_received_w(least_w: Array, leak_w: np.ndarray, outage: float = HARVEST_OUTAGE) -> np.ndarray:
+    """The power (..., K) on the known channel at which all devices get ``least_w`` in all but ``outage`` of the slots.
+
+    The received amplitude is about normal.
+    """
+    return (np.sqrt(least_w) - ndtri(outage / leak_w.shape[-1]) * np.sqrt(leak_w / 2) * (least_w > 0)) ** 2
+
+
+def harvest_headroom(system: physics.System) -> float:
+    """A factor on the received power. On a steep curve, the env's tolerance covers no shortfall of input."""
+    return 1.0 if isinstance(system.harvest, Linear) else 1 + TOLERANCE
+
+
+def _decoding_system(config: ISCPTConfig) -> physics.System:
+    system = physics.System.of(config)
+    return system.with_split(SPLIT_RANGE[1]) if config.chooses_split else system
 
 
 def _check(problem: Problem) -> None:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_UNKNOWNS = 60_000
 """A solve then takes gigabytes. It is 29 devices."""
+_MOST_QUICK_DEVICES = 16
+"""Beyond this one SDP takes minutes, and every draw that has no solution needs one."""
 
 
 def _too_large(devices: int, size: int) -> str | None:
@@ -41,6 +43,11 @@ def size_objection(config: ISCPTConfig) -> str | None:
     targets = unit(sensed_targets(config, 0.0, config.num_antennas, robust=True))
     sensed = len(span(np.concatenate(targets))) if len(targets) else 0
     return _too_large(config.num_devices, min(config.num_devices + sensed, config.num_antennas))
+
+
+def is_quick(config: ISCPTConfig) -> bool:
+    """Whether the relaxation is small enough to be solved for every draw of a reference."""
+    return config.num_devices <= _MOST_QUICK_DEVICES and not size_objection(config)
 
 
 @lru_cache(maxsize=8)
@@ -84,7 +91,10 @@ class Relaxation:
         cross = _outer(direct, slope)
         echoes = np.stack([_outer(direct, direct), _outer(slope, slope), cross, 1j * cross], axis=1)
         linear = np.concatenate(
-            [self._signal - scaled.min_sinr * self._interference, self._signal + self._interference]
+            [
+                self._signal - np.reshape(scaled.min_sinr, (-1, 1)) * self._interference,
+                self._signal + self._interference,
+            ]
         )
         floors = np.concatenate([scaled.min_sinr * scaled.worst_noise, scaled.min_received])
         scales = np.maximum(np.linalg.norm(linear, axis=1), floors) + 1e-12

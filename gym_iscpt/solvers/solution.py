@@ -1,18 +1,20 @@
 """What a solver returns, once the env's own physics has verified it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from gym_iscpt import physics
+from gym_iscpt import hybrid, physics
+from gym_iscpt.config import ISCPTConfig
 from gym_iscpt.solvers.scaled import ScaledProblem
 from gym_iscpt.task import Problem
 from radio_gym.phy.precoding import with_total_power
 
 Status: TypeAlias = Literal["solved", "violated", "infeasible", "failed"]
 
+FACTORING_ROUNDS = 200
 _SAME_RATE = 1e-4
 """The share by which two computations of one rate may differ."""
 _HIGHEST_CHECKED_RATE = 30
@@ -30,6 +32,31 @@ class Solution:
     """(K, Nt), in √W. Unless solved, they are only the best attempt."""
     mean_rate: float
     """Per device, in bit/s/Hz, with the expected CSI error as noise. NaN if infeasible or failed."""
+    power_split: np.ndarray | None = None
+    """(K,): each device's ρ, where the action sets it."""
+    analog: np.ndarray | None = None
+    """(chains, Nt): the phase shifters of hybrid beams."""
+
+
+def variation(config: ISCPTConfig) -> str | None:
+    """The argument, if any, that makes this another problem than the mean rate of digital beams at a fixed split."""
+    if config.num_rf_chains:
+        return f"num_rf_chains={config.num_rf_chains}"
+    if config.chooses_split:
+        return "power_split='action'"
+    return other_objective(config)
+
+
+def other_objective(config: ISCPTConfig) -> str | None:
+    """The argument ``objective``, unless it is the mean rate."""
+    name = getattr(config.objective, "name", config.objective)
+    return None if config.objective in (None, "mean_rate") else f"objective={name!r}"
+
+
+def refuse(solver: str, argument: str | None) -> None:
+    """Raise ``ValueError`` if there is an ``argument`` that the solver was not written for."""
+    if argument:
+        raise ValueError(f"{solver} was not written for {argument}. See joint_search, and radio_gym.search")
 
 
 def verify(problem: Problem, scaled: ScaledProblem | None, beams: np.ndarray, otherwise: Status) -> Solution:
@@ -49,3 +76,15 @@ def verify(problem: Problem, scaled: ScaledProblem | None, beams: np.ndarray, ot
     status = "solved" if feasible else otherwise
     has_rate = status in ("solved", "violated")
     return Solution(status, applied, ScaledProblem.unconstrained(problem).mean_rate(beams) if has_rate else math.nan)
+
+
+def at_fixed_split(problem: Problem) -> Problem:
+    """The problem itself, or with an even split where its action sets ρ."""
+    return problem.with_split(physics.EVEN_SPLIT) if problem.config.chooses_split else problem
+
+
+def as_hybrid(problem: Problem, beams: np.ndarray) -> Solution:
+    """Digital ``beams``, factored by alternating minimisation for a problem with a fixed split, and verified."""
+    assert problem.config.num_rf_chains
+    analog = hybrid.factor(beams, problem.config.num_rf_chains, problem.config.phase_bits, FACTORING_ROUNDS)
+    return replace(verify(problem, None, hybrid.digital_stage(analog, beams) @ analog, "violated"), analog=analog)

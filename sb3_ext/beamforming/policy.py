@@ -81,13 +81,13 @@ class BeamPolicy(Composing, GradientPolicy):
         geometry = features.geometry(scene)
         plan, version = _shared_network(first, geometry), int(self.composer_version)
         if composer.searches(self.view.action_mode, version):
-            return composer.action(scene, plan * like(_SEEN_BY_THE_GRADIENT, plan), "euler")
+            return self.view.composer.action(scene, plan * like(_SEEN_BY_THE_GRADIENT, plan))
 
         def revise(tried: Array) -> Array:
             inputs = [geometry, features.standing(scene, tried), plan]
             return _shared_network(second, namespace(plan).concat(inputs, axis=-1))
 
-        return composer.action(scene, plan, self.view.action_mode, revise, version)
+        return self.view.composer.action(scene, plan, revise, version)
 
     def forward(self, observations: th.Tensor) -> th.Tensor:
         """Actions of shape (batch, size), in [-1, 1]."""

@@ -12,7 +12,7 @@ import gym_iscpt
 import sb3_ext
 from gym_iscpt import solvers
 from gym_iscpt.baselines import SolverPolicy
-from gym_iscpt.solvers import local
+from gym_iscpt.solvers import local, shapes
 from gym_iscpt.solvers.lagrangian import Lagrangian
 from gym_iscpt.solvers.scaled import ScaledProblem
 from gym_iscpt.solvers.sdp import Relaxation
@@ -61,8 +61,8 @@ def test_reduced_equals_full_size(seed):
 def test_the_duality_gap_bounds_what_cvxpy_adds(seed, arguments):
     problem = begun(seed, **arguments).problem
     scaled = ScaledProblem.of(problem, robust=True).reduced()[0]
-    shape = local._Free(scaled.whiteners())
-    lagrangian, x = Lagrangian(scaled), shape.index(local._starting_beams(scaled))
+    shape = shapes.Free(scaled.whiteners())
+    lagrangian, x = Lagrangian(scaled), shape.index(local.starting_beams(scaled))
     lagrangian.evaluate(x, shape)
     for rounds in (0, 1, 4):  # far from the optimum, near it, and there
         for _ in range(rounds):
@@ -178,7 +178,7 @@ def test_the_local_solvers_gradient_is_true():
     scaled = ScaledProblem.of(
         begun(num_antennas=6, num_devices=3, target_angle_std_deg=1, min_sinr_db=20).problem, True
     )
-    for shape, size in [(local._Free(scaled.whiteners()), 36), (local._ConstantModulus(3, 6), 21)]:
+    for shape, size in [(shapes.Free(scaled.whiteners()), 36), (shapes.ConstantModulus(3, 6), 21)]:
         evaluate, x = partial(Lagrangian(scaled).evaluate, shape=shape), np.random.default_rng(0).normal(size=size)
         numerical = approx_fprime(x, lambda y, f=evaluate: f(y)[0], 1e-7)
         np.testing.assert_allclose(evaluate(x)[1], numerical, rtol=1e-3, atol=1e-3)

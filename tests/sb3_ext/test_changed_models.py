@@ -132,7 +132,7 @@ class Dimmed(LinearArray):
         ({"setup": noisier}, {}, "its own system"),
         ({}, {"action_map": ACTION_MODES["euler"]}, "its own action_map"),
         ({}, {"antenna_array": Dimmed()}, r"Dimmed changes steering\(\)"),
-        ({}, {"constraints": radio_gym.AtLeast("sinr", [1, 2])}, "one floor on sinr"),
+        ({}, {"constraints": radio_gym.AtMost("sinr", 100)}, "a floor on sinr"),
     ],
 )
 def test_beam_policy_refuses_a_model_that_it_would_misread(members, arguments, message):
