@@ -48,6 +48,6 @@ test-integrations: $(VENV)-integrations/.installed
 
 # One of the peers is SBX. Each script rewrites its tables in docs/performance.md.
 bench: $(VENV)-integrations/.installed
-	for script in envs time_to_score updates solver_speed workflow sweeps memory data_files; do \
+	for script in envs time_to_score updates solver_speed workflow reports sweeps memory data_files; do \
 		$(<D)/bin/python benchmarks/$$script.py || exit 1; \
 	done

@@ -1,4 +1,4 @@
-"""Time for the things around training: scoring, reporting, opening data, starting up."""
+"""Time for the things around training: scoring, opening data, starting up."""
 
 import timing  # isort: skip
 
@@ -52,10 +52,6 @@ def scoring(scratch):
 
 
 def commands(scratch):
-    shipped = len(sb3_ext.leaderboard())
-    yield alone(
-        f"`radio-gym report` of {shipped} results", command("report", "--leaderboard", "--out", scratch / "all")
-    )
     trained = command("train", "apg", "--env", ENV, "--out", scratch / "run")
     bare = python("-c", f"import sb3_ext; sb3_ext.APG('MlpPolicy', '{ENV}').learn(500_000)")
     yield beside("`radio-gym train apg`, with its validations and saves", trained, "A bare `learn`", bare)

@@ -18,14 +18,14 @@ Position: TypeAlias = tuple[Coordinate, Coordinate]
 class EHSRConfig(DataConfig, HarvesterConfig):
     """The arguments of :class:`gym_ehsr.task.EHSRTask`."""
 
-    horizon: int = Field(100, description="Slots an episode")
+    horizon: int = Field(100, title="Slots per episode", description="Slots an episode")
     harvester: Any = Field("saturating", description=HarvesterConfig.model_fields["harvester"].description)
     num_primaries: int = Field(2, ge=1, le=MAX_PRIMARIES, description="Evenly spaced from (0, 1) to (0, 1000) m")
     primary_positions_m: tuple[Position, ...] | None = Field(
         None, min_length=1, max_length=MAX_PRIMARIES, description="(x, y) pairs, which replace those"
     )
     secondary_position_m: Position = Field((1.0, 1.0), description="The base station is at the origin")
-    primary_power_dbm: Decibels = Field(30.0, description="P")
+    primary_power_dbm: Decibels = Field(30.0, title="Primaries' transmit power", description="P")
     max_power_w: Positive = Field(0.1, description="P_max, the secondary's highest power")
     circuit_power_w: float = Field(0.0, ge=0, le=1e30, description="P_c, drawn besides p while the secondary sends")
     sic_residual: float = Field(
@@ -36,15 +36,15 @@ class EHSRConfig(DataConfig, HarvesterConfig):
     )
     battery_capacity_j: Positive = Field(0.1, description="E_max")
     initial_charge: Share = Field(1.0, description="The share of E_max at reset")
-    slot_s: Positive = Field(1.0, description="T, the length of a slot")
-    noise_dbm_per_hz: Decibels = Field(-170.0, description="At the base station")
+    slot_s: Positive = Field(1.0, title="Slot length", description="T, the length of a slot")
+    noise_dbm_per_hz: Decibels = Field(-170.0, title="Noise density", description="At the base station")
     bandwidth_hz: Positive = Field(1e6, description="Over which the noise is taken")
-    reference_loss_db: Decibels = Field(31.7, description="The path loss at 1 m")
+    reference_loss_db: Decibels = Field(31.7, title="Path loss at 1 m", description="The path loss at 1 m")
     path_loss_exponent: float = Field(3.0, ge=0, le=10, description="Of every link")
     fading: Literal["episode", "fixed", "slot", "none"] = Field(
         "episode", description="Drawn each 'episode', changing each 'slot', 'fixed' for ever, or 'none'"
     )
-    correlation: Share = Field(0.9, description="From slot to slot, with fading='slot'")
+    correlation: Share = Field(0.9, title="Fading correlation", description="From slot to slot, with fading='slot'")
     channel_model: Any = Field(None, description="An object of a subclass of gym_ehsr.channel.RayleighChannel")
     sent_power_dbm: Decibels | tuple[Decibels, Decibels, Decibels] | None = Field(
         None, description="If channels holds received powers, the power that was sent: one, or one a link"
@@ -53,8 +53,12 @@ class EHSRConfig(DataConfig, HarvesterConfig):
     action_scale: Literal["linear", "log"] = Field("linear", description="Of the surplus action: 'linear' or 'log'")
     action_map: Any = Field(None, description="A gym_ehsr.actions.ActionMap, in place of action_mode's")
     observe_time: bool = Field(False, description="Show the share of the episode left, and terminate at its end")
-    report_delay: int = Field(0, ge=0, le=MAX_HORIZON, description="The observed gains are this many slots old")
-    report_loss: Share = Field(0.0, description="The chance that a report of the gains is lost")
+    report_delay: int = Field(
+        0, ge=0, le=MAX_HORIZON, title="Report delay (slots)", description="The observed gains are this many slots old"
+    )
+    report_loss: Share = Field(
+        0.0, title="Probability of a lost report", description="The chance that a report of the gains is lost"
+    )
 
     @field_validator("sic_residual")
     @classmethod
@@ -100,6 +104,19 @@ class EHSRConfig(DataConfig, HarvesterConfig):
         if self.min_primary_sinr_db is None or PRIMARY_FLOOR in self.ignored_constraints:
             return None
         return from_db(self.min_primary_sinr_db)
+
+    @property
+    def idle_arguments(self) -> set[str]:
+        """The arguments that have no effect, given the others."""
+        is_idle = {
+            "num_primaries": self.primary_positions_m is not None,
+            "correlation": self.fading != "slot",
+            "fading": self.channels is not None,
+            "action_scale": self.action_mode != "surplus",
+            "report_delay": not self.blind,
+            "report_loss": not self.blind,
+        }
+        return super().idle_arguments | {name for name, idle in is_idle.items() if idle}
 
     @property
     def seen_channels(self) -> bool:

@@ -47,6 +47,7 @@ class EHSRTask(Task[EHSRConfig]):
     reference_arguments: Mapping[str, Any] = {"action_mode": "surplus", "action_scale": "log"}
     part_arguments = ("channel_model", "action_map")
     channel_layout = LAYOUT
+    episode_shows = ("battery_j", "time_share", "rate")
     env_class, vector_env_class = "gym_ehsr.env:EHSREnv", "gym_ehsr.env:EHSRVectorEnv"
 
     def setup(self) -> None:

@@ -53,18 +53,22 @@ SMALL_SYSTEM: dict[str, Any] = {
 class ISCPTConfig(DataConfig, HarvesterConfig):
     """The arguments of :class:`gym_iscpt.task.ISCPTTask`."""
 
-    horizon: int = Field(100, description="Slots an episode")
+    horizon: int = Field(100, title="Slots per episode", description="Slots an episode")
     num_antennas: int = Field(64, ge=2, le=MAX_ANTENNAS, description="Nt")
     num_devices: int = Field(4, ge=1, le=MAX_DEVICES, description="K, below Nt")
     antenna_array: Any = Field(None, description="A radio_gym.phy.AntennaArray; a half-wavelength line if None")
     rician_factor: float = Field(2.2, ge=0, description="κ: direct over scattered power")
-    reference_loss_db: Decibels = Field(20.0, description="The path loss at 1 m")
+    reference_loss_db: Decibels = Field(20.0, title="Path loss at 1 m", description="The path loss at 1 m")
     path_loss_exponent: float = Field(3.0, ge=0, le=10, description="To the devices and to the target")
-    correlation: Share = Field(1.0, description="Of the scattered part from slot to slot; 1 keeps the channel")
+    correlation: Share = Field(
+        1.0, title="Fading correlation", description="Of the scattered part from slot to slot; 1 keeps the channel"
+    )
     channel_model: Any = Field(None, description="An object of a subclass of gym_iscpt.channel.RicianChannel")
-    noise_dbm: Decibels = Field(-70.0, description="σ², of antenna, decoder and radar alike")
-    max_power_dbm: Decibels = Field(30.0, description="P_max, for all beams together")
-    reflection: Positive = Field(0.01, description="α, the target's reflection coefficient")
+    noise_dbm: Decibels = Field(-70.0, title="Noise power", description="σ², of antenna, decoder and radar alike")
+    max_power_dbm: Decibels = Field(30.0, title="Transmit power", description="P_max, for all beams together")
+    reflection: Positive = Field(
+        0.01, title="Reflection coefficient", description="α, the target's reflection coefficient"
+    )
     csi_error_variance: float = Field(0.01, ge=0, le=1000, description="σ_e², relative to the path gain")
     power_split: _InnerShare | tuple[_InnerShare, ...] | Literal["action"] = Field(
         0.5, description="ρ, the share that a device decodes: a number, one a device, or 'action'"
@@ -73,17 +77,27 @@ class ISCPTConfig(DataConfig, HarvesterConfig):
     phase_bits: int | None = Field(None, ge=1, le=MAX_PHASE_BITS, description="Of hybrid beams' phase shifters")
     amplifier_efficiency: float = Field(0.35, gt=0, le=1, description="For objective='energy_efficiency'")
     circuit_power_w: Positive = Field(0.5, description="For that too: what the base station draws beside its amplifier")
-    min_distance_m: float = Field(10.0, ge=0.01, le=1e7, description="Of the devices")
-    max_distance_m: float = Field(50.0, ge=0.01, le=1e7, description="Of the devices")
+    min_distance_m: float = Field(
+        10.0, ge=0.01, le=1e7, title="Least distance of a device", description="Of the devices"
+    )
+    max_distance_m: float = Field(
+        50.0, ge=0.01, le=1e7, title="Greatest distance of a device", description="Of the devices"
+    )
     sector_deg: float = Field(120.0, ge=0, le=180, description="Where the devices and the target are")
     target_distance_m: float = Field(10.0, ge=0.01, le=1e7, description="From the base station")
     snapshots: int = Field(100, ge=1, le=10**12, description="N, the echoes for one estimate")
-    target_angle_std_deg: float = Field(0.0, ge=0, le=90, description="The error of the known angle")
-    min_sinr_db: Decibels | tuple[Decibels | None, ...] | None = Field(
-        10.0, description="At each device: a number, or one a device. None drops a constraint"
+    target_angle_std_deg: float = Field(
+        0.0, ge=0, le=90, title="Error of the target's angle", description="The error of the known angle"
     )
-    min_harvest_w: Positive | tuple[Positive | None, ...] | None = Field(4e-7, description="The same for harvesting")
-    max_angle_rmse_deg: Positive | None = Field(0.25, description="The highest √CRB of the target's angle")
+    min_sinr_db: Decibels | tuple[Decibels | None, ...] | None = Field(
+        10.0, title="SINR floor", description="At each device: a number, or one a device. None drops a constraint"
+    )
+    min_harvest_w: Positive | tuple[Positive | None, ...] | None = Field(
+        4e-7, title="Harvest floor", description="The same for harvesting"
+    )
+    max_angle_rmse_deg: Positive | None = Field(
+        0.25, title="Limit on the angle's √CRB", description="The highest √CRB of the target's angle"
+    )
     sinr_penalty: float = Field(20.0, ge=0, description="The reward that an SINR violation of 1 costs")
     harvest_penalty: float = Field(20.0, ge=0, description="The same for harvesting")
     sensing_penalty: float = Field(20.0, ge=0, description="The same for sensing")
@@ -161,6 +175,17 @@ class ISCPTConfig(DataConfig, HarvesterConfig):
     def max_power_w(self) -> float:
         """P_max, in watts."""
         return from_dbm(self.max_power_dbm)
+
+    @property
+    def idle_arguments(self) -> set[str]:
+        """The arguments that have no effect, given the others."""
+        is_idle = {
+            "amplifier_efficiency": self.objective != "energy_efficiency",
+            "circuit_power_w": self.objective != "energy_efficiency",
+            "rician_factor": self.channels is not None,
+            "correlation": self.channels is not None,
+        }
+        return super().idle_arguments | {name for name, idle in is_idle.items() if idle}
 
 
 def scaled_thresholds(max_power_dbm: float = 30, num_antennas: int = 64, num_devices: int = 4) -> dict[str, float]:

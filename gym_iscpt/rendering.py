@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gym_iscpt.config import HALF_WAVELENGTH_LINE
+from gym_iscpt.pattern import by_direction
 from radio_gym import Episodes
 from radio_gym.constraints import TOLERANCE
 from radio_gym.phy.antennas import AntennaArray
-from radio_gym.phy.precoding import TINY, energy, responses
+from radio_gym.phy.precoding import TINY, energy
 from radio_gym.phy.units import to_db
 from radio_gym.plotting import new_frame, to_rgb
 
@@ -30,8 +31,7 @@ def draw_pattern(
     array: AntennaArray = HALF_WAVELENGTH_LINE,
 ) -> None:
     """Each beam's power by direction, in dB over the whole power radiated evenly."""
-    degrees = np.linspace(-90, 90, min(32 * beams.shape[1], 4096) + 1)
-    radiated = abs(responses(array.steering(np.radians(degrees), beams.shape[1]), beams)) ** 2
+    degrees, radiated = by_direction(beams, array)
     pattern = _decibels(radiated / (energy(beams).sum() + TINY))
     top = _decibels(beams.shape[1]) + 4
     axes.plot(degrees, pattern, linewidth=0.9)

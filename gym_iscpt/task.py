@@ -15,7 +15,8 @@ from gym_iscpt.config import ISCPTConfig, scaled_thresholds
 from gym_iscpt.measured import LAYOUT, MeasuredChannel
 from gym_iscpt.objectives import other_objectives
 from gym_iscpt.observation import CompactObservation, FullObservation
-from radio_gym import Actions, Episodes, Metric, Random, Scene, Task, streams
+from gym_iscpt.pattern import total_pattern
+from radio_gym import Actions, BeamPattern, Episodes, Metric, Random, Scene, Task, streams
 from radio_gym.arrays import Array, least, to_numpy
 from radio_gym.config import chosen_part
 from radio_gym.metrics import Outcome
@@ -186,6 +187,10 @@ class ISCPTTask(Task[ISCPTConfig]):
         from gym_iscpt.rendering import draw  # matplotlib loads only when it is needed
 
         return draw(episode, info)
+
+    def beam_pattern(self, episode: Episodes) -> BeamPattern | None:
+        """The power of all beams together, with the devices and the target."""
+        return None if episode.scene.beams is None else total_pattern(self.config, episode.scene)
 
     @classmethod
     def scaled_thresholds(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:

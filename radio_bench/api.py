@@ -85,18 +85,26 @@ def train(
 
 
 def report(
-    sources: Any, out: str | Path, show: Sequence[str] | None = None, leaderboard: bool = False, trust: Any = ()
+    sources: Any,
+    out: str | Path,
+    show: Sequence[str] | None = None,
+    leaderboard: bool = False,
+    trust: Any = (),
+    **options: Any,
 ) -> Path:
     """Write tables and figures into the folder ``out``, and return the page that gathers them.
 
     :param sources: one or a list of: sweep folders, run folders, result files, ``Result`` objects.
-    :param show: the keys of ``Result.summary`` that figures plot, and ``"actions"`` for histograms of those.
-        The default is the objective and the score.
+    :param show: what figures plot: ``"score"``, any key of ``info``, ``"cdf:KEY"``, ``"outage:KEY"``,
+        ``"outage:KEY,THRESHOLD"``, ``"tradeoff:X,Y"``, ``"sweep:KEY,ARGUMENT"``, ``"episode"``, ``"beams"`` and
+        ``"actions"``. The default is the objective and the score.
     :param leaderboard: add the shipped results for the sources' env ids, or for all ids if there is no source.
     :param trust: the modules or classes of your own that run folders may use.
+    :param options: ``width``, ``style`` and ``looks``, as the plotting functions take them.
     """
     from radio_bench.reporting.page import write_report  # matplotlib and SciPy's statistics are slow to load
+    from radio_bench.reporting.sources import as_sources
 
     names.trust(trust)
-    sources = [sources] if isinstance(sources, str | Path | Result | Run) else sources
-    return write_report(sources, Path(out), [show] if isinstance(show, str) else show, with_leaderboard=leaderboard)
+    show = [show] if isinstance(show, str) else show
+    return write_report(as_sources(sources), Path(out), show, with_leaderboard=leaderboard, **options)

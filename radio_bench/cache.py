@@ -12,10 +12,14 @@ from radio_bench.installation import MODEL_SOURCE, versions
 from radio_bench.storage import digest, replacing
 
 
+def cache_folder() -> Path:
+    """``RADIO_GYM_CACHE`` names it."""
+    return Path(os.environ.get("RADIO_GYM_CACHE") or Path.home() / ".cache" / "radio-gym")
+
+
 def cached(key: Any, numbers: Sequence[int], compute: Callable[[list[int]], Iterable[np.ndarray]]) -> list[np.ndarray]:
-    """An array for each number. ``compute`` gets the missing ones in one call. ``RADIO_GYM_CACHE`` names the root."""
-    root = Path(os.environ.get("RADIO_GYM_CACHE") or Path.home() / ".cache" / "radio-gym")
-    folder = root / digest([key, versions()[MODEL_SOURCE]])
+    """An array for each number. ``compute`` gets the missing ones in one call."""
+    folder = cache_folder() / digest([key, versions()[MODEL_SOURCE]])
     found = {}
     for number in numbers:
         with contextlib.suppress(OSError, ValueError, EOFError):

@@ -1,5 +1,6 @@
 """``radio-gym train | evaluate | sweep | report | reproduce | inspect``. Each command imports only what it needs."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -14,6 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+"""A report makes many small objects and keeps them. At Python's usual 700, looking for garbage takes a fifth of it."""
 
 Env = Annotated[str | None, typer.Option(help="A Gymnasium id, or module:ID for one that your module registers.")]
 EnvArguments = Annotated[
@@ -132,17 +136,25 @@ def report(
     out: Annotated[Path, typer.Option(help="The folder for the report.")],
     sources: Annotated[list[Path] | None, typer.Argument(help="Sweep folders, run folders and result files.")] = None,
     show: Annotated[
-        list[str] | None, typer.Option(help="What figures plot, such as reward or actions; may be repeated.")
+        list[str] | None,
+        typer.Option(
+            help="What figures plot: score, a key of info, cdf:KEY, outage:KEY[,THRESHOLD], tradeoff:X,Y, episode, "
+            "sweep:KEY,ARGUMENT, beams or actions; may be repeated."
+        ),
     ] = None,
     leaderboard: Annotated[bool, typer.Option(help="Add the shipped results for the same env ids.")] = False,
+    width: Annotated[str, typer.Option(help="Of each figure: column, double, or inches.")] = "column",
+    style: Annotated[str | None, typer.Option(help="A matplotlib style or its file, on top of ours.")] = None,
     trust: Trust = None,
 ) -> None:
     """Write tables and figures."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from radio_bench import api
 
-    page = api.report(sources or [], out, show or None, leaderboard, trust or ())
+    page = api.report(sources or [], out, show or None, leaderboard, trust or (), width=width, style=style)
     print((out / "scores.md").read_text(encoding="utf-8"))
     print(f"The report is {page}")
+    gc.freeze()  # or Python would go through them all once more as it ends
 
 
 @app.command()

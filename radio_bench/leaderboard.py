@@ -28,8 +28,8 @@ def read_shipped(path: Path) -> list[Result]:
 
 
 def ship(path: Path, results: Iterable[Result]) -> None:
-    """Store results as a suite's ``shipped/ID.json.gz``, to five digits."""
-    rounded = [replace(each, episodes=each.episodes.map(_five_digits)).as_data() for each in results]
+    """Store results as a suite's ``shipped/ID.json.gz``, to five digits and without their timelines."""
+    rounded = [replace(each, episodes=each.episodes.map(_five_digits), timeline=None).as_data() for each in results]
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(gzip.compress(json.dumps(rounded).encode(), mtime=0))
 

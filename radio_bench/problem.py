@@ -40,6 +40,12 @@ def class_defaults(config: Any) -> dict[str, Any]:
     return {name: field.get_default(call_default_factory=True) for name, field in fields if not field.is_required()}
 
 
+def titles_of(config: Any) -> dict[str, str]:
+    """The title of each argument that has an effect."""
+    fields, idle = type(config).model_fields, config.idle_arguments
+    return {name: field.title or "" for name, field in fields.items() if name not in idle}
+
+
 class _TrainingSeeds(gym.Wrapper):
     """Keeps a learner that counts its seeds up from 0 off the episodes that are scored."""
 
@@ -107,6 +113,7 @@ class Problem:
             reference=reference.name if reference else "",
             reference_code=users_code(reference.play, with_files=True) if reference else "",
             readings=self.task.readings,
+            titles=titles_of(config),
         )
 
     def _plain_record(self) -> ProblemRecord:

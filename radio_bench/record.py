@@ -77,6 +77,8 @@ class ProblemRecord:
     """The fingerprint of the user's own solver."""
     readings: dict[str, Any] = field(default_factory=dict)
     """How each data file was read, by argument. Another reading of the same file is another problem."""
+    titles: dict[str, str] = field(default_factory=dict, compare=False)
+    """For each argument of a task that has an effect, the title of its field, or an empty text. No key counts it."""
 
     @classmethod
     def of(

@@ -10,12 +10,32 @@ import numpy as np
 from radio_bench.migrations import result_2
 from radio_bench.record import AgentRecord, ProblemRecord
 from radio_bench.storage import read_json, stored_format, write_json
-from radio_gym import Metric
+from radio_gym import BeamPattern, Metric
 
 if TYPE_CHECKING:
     import pandas as pd
 
 RESULT_FORMAT = 2
+BOUND = "a bound, not a policy"
+"""What ``uses`` says of a figure that is computed, and not played."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One episode, slot by slot."""
+
+    episode: int
+    slots: dict[str, list[float]]
+    """A value a slot for each column of the result, and the first entry of the ``action``."""
+    shows: list[str]
+    """Those that a figure shows by default."""
+    beams: BeamPattern | None = None
+    """Of the first slot."""
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        """From JSON data, in which a named tuple is a list."""
+        return cls(data["episode"], data["slots"], data["shows"], data["beams"] and BeamPattern(*data["beams"]))
 
 
 @dataclass
@@ -52,6 +72,8 @@ class Result:
     validation_score: float | None = None
     """The score of the same weights on this problem's validation split, if a run chose them there."""
     versions: dict[str, str] = field(default_factory=dict, repr=False)
+    timeline: Timeline | None = field(default=None, repr=False)
+    """The first episode. Bounds, shipped results and those of 0.1.0 have none."""
 
     @property
     def env_id(self) -> str:
@@ -96,14 +118,17 @@ class Result:
     @property
     def summary(self) -> dict[str, Any]:
         """The score, and each column's mean over all episodes. ``unsolved`` counts those that the score leaves out."""
-        means = {name: float(np.mean(values.to_numpy())) for name, values in self.episodes.items() if name != "episode"}
+        columns = dict(
+            zip(self.episodes.columns.tolist(), np.ascontiguousarray(self.episodes.to_numpy(float).T), strict=True)
+        )
+        means = {name: float(values.sum()) / len(values) for name, values in columns.items() if name != "episode"}
         earned, attainable = means.pop("earned"), means.pop("attainable")
         return {
             "score": earned / attainable if attainable > 0 else math.nan,
             **means,
             self.metrics[self.objective].name: means[self.objective],
             "episodes": len(self.episodes),
-            "unsolved": int((self.episodes["solved"] == 0).sum()) if self.reference else 0,
+            "unsolved": int((columns["solved"] == 0).sum()) if self.reference else 0,
             "decision_s": math.nan if self.decision_s is None else self.decision_s,
             "batched_decision_s": math.nan if self.batched_decision_s is None else self.batched_decision_s,
         }
@@ -120,7 +145,7 @@ class Result:
 
     def first(self, episodes: int | None) -> Self:
         """The same result on its first episodes only."""
-        return replace(self, episodes=self.episodes.iloc[:episodes])
+        return self if episodes == len(self.episodes) else replace(self, episodes=self.episodes.iloc[:episodes])
 
     def __str__(self) -> str:
         summary, objective = self.summary, self.metrics[self.objective]
@@ -132,7 +157,7 @@ class Result:
             parts = [f"{summary['score']:.1%} of {self.reference.rpartition('-')[0] or self.reference}"]
         if "feasible" in summary:
             parts += [f"{objective.label[:1].lower()}{objective.label[1:]} {summary[self.objective]:.4g}"]
-        if "cost" in summary:  # only a task with constraints has one
+        if {"cost", "feasible"} <= summary.keys():  # only a task with constraints has one
             parts += [f"constraints met in {summary['feasible']:.1%} of slots"]
         notes = [f"{summary['episodes']} {self.split} episodes"]
         notes += [f"{summary['unsolved']} unsolved, which the score leaves out"] * bool(summary["unsolved"])
@@ -147,6 +172,7 @@ class Result:
             "identity": asdict(self.identity),
             "metrics": {column: asdict(metric) for column, metric in self.metrics.items()},
             "episodes": self.episodes.to_dict("list"),
+            "timeline": self.timeline and vars(self.timeline),
         }
 
     @classmethod
@@ -161,7 +187,8 @@ class Result:
                 "problem": ProblemRecord(**data["problem"]),
                 "identity": AgentRecord(**data["identity"]),
                 "metrics": {column: Metric(**metric) for column, metric in data["metrics"].items()},
-                "episodes": pd.DataFrame(data["episodes"]),
+                "episodes": pd.DataFrame({column: np.array(values) for column, values in data["episodes"].items()}),
+                "timeline": data.get("timeline") and Timeline.from_data(data["timeline"]),
             }
             return cls(**data | parts)
         except (KeyError, TypeError) as error:

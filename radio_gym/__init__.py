@@ -2,6 +2,7 @@
 
 from radio_gym.actions import Actions
 from radio_gym.arrays import as_complex, flat, like, namespace
+from radio_gym.beam_pattern import BeamPattern
 from radio_gym.checks import TaskError, check_task
 from radio_gym.config import Config
 from radio_gym.constraints import AtLeast, AtMost, Constraint
@@ -17,6 +18,7 @@ __all__ = [
     "AtLeast",
     "AtMost",
     "Baseline",
+    "BeamPattern",
     "Config",
     "Constraint",
     "Episodes",

@@ -69,6 +69,11 @@ class Config(Settings):
         return self.model_dump(mode="json", include=set(names))
 
     @property
+    def idle_arguments(self) -> set[str]:
+        """The arguments that have no effect, given the others. A table of parameters leaves them out."""
+        return {"channel_seed"}
+
+    @property
     def seen_channels(self) -> bool:
         """Whether the splits share their channels, so that a test score says nothing about new ones."""
         return False
@@ -94,12 +99,18 @@ class HarvesterConfig(Config):
     harvester: Any = Field(
         "linear", description="'linear', 'saturating', 'rectifier', 'logistic', a CSV file or a function"
     )
-    efficiency: float = Field(0.7, gt=0, le=1, description="η: harvested over received power")
-    saturation_w: Positive = Field(2e-4, description="P_th: the most that is harvested")
-    sensitivity_w: Positive = Field(1e-5, description="P_0: the input below which the 'rectifier' gives nothing")
+    efficiency: float = Field(
+        0.7, gt=0, le=1, title="Harvesting efficiency", description="η: harvested over received power"
+    )
+    saturation_w: Positive = Field(2e-4, title="Harvester's saturation", description="P_th: the most that is harvested")
+    sensitivity_w: Positive = Field(
+        1e-5, title="Harvester's sensitivity", description="P_0: the input below which the 'rectifier' gives nothing"
+    )
     logistic_steepness_per_w: Positive | None = Field(None, description="a of the logistic curve; 4η/P_th if None")
     logistic_midpoint_w: Positive | None = Field(None, description="b of the logistic curve; 0.45·P_th/η if None")
-    carrier_hz: Positive = Field(914e6, description="Picks the curve from a file that states frequencies")
+    carrier_hz: Positive = Field(
+        914e6, title="Carrier frequency", description="Picks the curve from a file that states frequencies"
+    )
     harvester_curve: str | None = Field(None, description="Which of that frequency's curves, as in 'load_ohm=1000'")
 
     @field_validator("harvester")
@@ -129,6 +140,18 @@ class HarvesterConfig(Config):
             case Path():
                 return self._curve.harvester
         return self.harvester
+
+    @property
+    def idle_arguments(self) -> set[str]:
+        """The arguments of the other harvesters."""
+        kind = self.harvester if isinstance(self.harvester, str) else ""
+        is_idle = {
+            "efficiency": not kind,
+            "saturation_w": kind in ("", "linear"),
+            "sensitivity_w": kind != "rectifier",
+            "carrier_hz": not isinstance(self.harvester, Path),
+        }
+        return super().idle_arguments | {name for name, idle in is_idle.items() if idle}
 
     @property
     def readings(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from radio_gym import config as configs
 from radio_gym import streams
 from radio_gym.actions import Actions
 from radio_gym.arrays import BATCH, Array, Backend, flat, zeros_like
+from radio_gym.beam_pattern import BeamPattern
 from radio_gym.constraints import COST, FEASIBLE, Constraint
 from radio_gym.data.axes import Layout
 from radio_gym.episodes import Draw, Episodes, Scene
@@ -24,7 +25,18 @@ from radio_gym.streams import Random
 MAX_BATCH_NUMBERS = 500_000_000
 _WORKING_COPIES = 10
 """A slot's arithmetic takes about this many times the memory of its scene."""
-_SAME_PROBLEM = {"Config", "observe", "observation_bounds", "reward", "render", "reports", "env_class", "reach_advice"}
+_SAME_PROBLEM = {
+    "Config",
+    "observe",
+    "observation_bounds",
+    "reward",
+    "render",
+    "reports",
+    "env_class",
+    "reach_advice",
+    "beam_pattern",
+    "episode_shows",
+}
 """What a subclass may override and still pose the problem that a solver was written for."""
 
 ConfigT = TypeVar("ConfigT", bound=configs.Config)
@@ -51,6 +63,8 @@ class Task(ABC, Generic[ConfigT]):
     """Further entries of the outcome, one number a slot each, for ``info``, tables and figures."""
     other_objectives: Sequence[Metric] = ()
     """Metrics with a formula that the argument ``objective`` may name. Only the one that it names is computed."""
+    episode_shows: Sequence[str] = ()
+    """The metrics that a figure of one episode shows, if not the action and the objective."""
     observation_bounds: tuple[Any, Any] = (-10.0, 10.0)
     """The lowest and the highest observation: numbers, or one for each entry."""
     reward_scale: float = 1.0
@@ -141,6 +155,10 @@ class Task(ABC, Generic[ConfigT]):
     def render(self, episode: Episodes, info: dict[str, Any]) -> np.ndarray:
         """An RGB picture (height, width, 3) of one episode, given the info of its last slot."""
         raise NotImplementedError(f"{type(self).__name__} has no render() method")
+
+    def beam_pattern(self, episode: Episodes) -> BeamPattern | None:
+        """Where the last slot of one episode sent its power, for figures. None if the task has no beams."""
+        return None
 
     @classmethod
     def scaled_thresholds(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,12 @@
 
 from radio_bench.api import evaluate, report, train
 from radio_bench.leaderboard import leaderboard
+from radio_bench.reporting.plots.canvas import save_figure
+from radio_bench.reporting.plots.distributions import plot_actions, plot_cdf, plot_outage
+from radio_bench.reporting.plots.episodes import plot_beams, plot_episode
+from radio_bench.reporting.plots.learning import plot_curves
+from radio_bench.reporting.plots.ranking import plot_scores
+from radio_bench.reporting.plots.sweeps import plot_sweep, plot_tradeoff
 from radio_bench.results import Result
 from radio_bench.scoring.achievable import OutOfReach
 from radio_bench.scoring.rollout import AgentError
@@ -46,10 +52,20 @@ __all__ = [
     "leaderboard",
     "learner",
     "make_batched_env",
+    "plot_actions",
+    "plot_beams",
+    "plot_cdf",
+    "plot_curves",
+    "plot_episode",
+    "plot_outage",
+    "plot_scores",
+    "plot_sweep",
+    "plot_tradeoff",
     "preset",
     "preset_names",
     "report",
     "reproduce",
+    "save_figure",
     "sweep",
     "train",
 ]

@@ -2,10 +2,13 @@
 
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
 from helpers import run_python
+from matplotlib import pyplot
+from reports import compiled, needs_latex
 
 import sb3_ext
 from gym_ehsr.config import EHSRConfig
@@ -13,6 +16,7 @@ from gym_iscpt.config import ISCPTConfig
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GALLERY = ROOT / "docs/gallery.md"
 
 
 def blocks(page, language):
@@ -47,7 +51,23 @@ def test_study(tmp_path):
     assert "sweep-num_primaries-1.png" in sb3_ext.report(tmp_path / "out", tmp_path / "report").read_text()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_the_gallery_runs_and_its_paper_has_no_overfull_box(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = re.sub(r"timesteps=[\d_]+", "timesteps=1, validation_episodes=2", "\n".join(blocks(GALLERY, "python")))
+    code = code.replace("range(3)", "range(1)").replace("import evaluate, ", "import ")
+    exec(code, {"evaluate": lambda *given, **named: sb3_ext.evaluate(*given, **named | {"episodes": 2})})
+    pyplot.close("all")
+    assert {path.name for path in Path("gallery").glob("*.png")} | {"page.png", "paper.tex"} == {
+        path.name for path in (ROOT / "docs/gallery").iterdir()
+    }
+    if not needs_latex.args[0]:
+        shutil.copy(ROOT / "docs/gallery/paper.tex", "gallery")
+        assert "Overfull" not in compiled("gallery")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python") and page != GALLERY], ids=lambda page: page.name
+)
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

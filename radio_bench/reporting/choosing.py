@@ -12,9 +12,9 @@ def families(rivals: Sequence[Group]) -> list[list[Group]]:
     """The rivals on one problem, with the settings of each learner together."""
 
     def family(group: Group) -> object:
-        first = group.first
-        chooses = first.identity.family and first.split == "test" and not group.entries[0].shipped
-        return (first.identity.family, first.problem.draws) if chooses else group
+        first, entry = group.first, group.entries[0]
+        chooses = first.identity.family and first.split == "test" and not entry.shipped
+        return (first.identity.family, first.problem.draws, entry.note) if chooses else group
 
     return list(sorted_into(rivals, family).values())
 

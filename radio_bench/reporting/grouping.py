@@ -1,14 +1,19 @@
 """Sorts results into groups, each of which holds the repeats of one experiment."""
 
 import json
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
+
 from radio_bench.record import content, text
+from radio_bench.reporting.labels import titles
 from radio_bench.reporting.places import Place, distinct_texts, places_of, remarks_on
 from radio_bench.reporting.sources import Entry
-from radio_bench.results import Result
+from radio_bench.results import BOUND, Result
 from radio_bench.training.runs import Run
 
 T = TypeVar("T")
@@ -35,6 +40,22 @@ class Group:
     def first(self) -> Result:
         """For all that the repeats share."""
         return self.entries[0].result
+
+    @cached_property
+    def by_seed(self) -> dict[str, np.ndarray]:
+        """Each figure of ``Result.summary``, with a value for each seed."""
+        summaries = [result.summary for result in self.results]
+        return {name: np.array([each.get(name, math.nan) for each in summaries]) for name in summaries[0]}
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """The titles of its problem's arguments."""
+        return titles(self.entries[0].point)
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether it is computed, and no policy."""
+        return self.first.uses == BOUND
 
     @property
     def runs(self) -> list[Run]:
@@ -66,6 +87,7 @@ def groups_of(entries: Sequence[Entry]) -> tuple[list[Group], list[str]]:
         for pairs in sorted_into(placed, lambda pair: (pair[0], _experiment(pair[1]))).values()
         for repeats in _repeats([entry for _, entry in pairs], remarks)
     ]
+    groups = _with_tightest_bounds(groups, remarks)
     for namesakes in sorted_into(groups, lambda group: (group.place.env_id, group.agent)).values():
         _tell_apart(namesakes)
     given = {
@@ -148,7 +170,31 @@ def _clash(entries: Sequence[Entry]) -> bool:
 
 def _group(place: Place, entries: list[Entry]) -> Group:
     own = [f"{name}={text(value)}" for name, value in entries[0].own_arguments.items()]
-    return Group(place, entries[0].result.agent, entries, [*entries[0].result.notes, *own])
+    return Group(
+        place, entries[0].result.agent, entries, [*entries[0].result.notes, *own, *filter(None, [entries[0].note])]
+    )
+
+
+def _with_tightest_bounds(groups: list[Group], remarks: list[str]) -> list[Group]:
+    """Of several bounds on one problem, only the tightest says anything."""
+
+    def looseness(group: Group) -> float:
+        first = group.first
+        return (-1 if first.metrics[first.objective].better == "lower" else 1) * group.by_seed[first.objective].mean()
+
+    bounds = sorted_into(
+        (each for each in groups if each.is_bound), lambda each: (each.place, each.first.problem.draws)
+    )
+    contests = {min(rivals, key=looseness): rivals for rivals in bounds.values() if len(rivals) > 1}
+    for env_id, winners in sorted_into(contests, lambda group: group.place.env_id).items():
+        names = dict.fromkeys(group.agent for winner in winners for group in contests[winner])
+        remarks.append(f"On {env_id}, only the tightest of the bounds {', '.join(names)} is shown.")
+        # Along a sweep they make one line, which needs one name.
+        for group in winners if len({each.agent for each in winners}) > 1 else ():
+            group.notes.append(group.agent)
+            group.agent = "tightest bound"
+    losers = {group for winner, rivals in contests.items() for group in rivals if group is not winner}
+    return [group for group in groups if group not in losers]
 
 
 def _tell_apart(groups: list[Group]) -> None:

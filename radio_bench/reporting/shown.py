@@ -6,34 +6,35 @@ from typing import Any
 
 import pandas as pd
 
+from radio_bench.reporting import labels
 from radio_bench.reporting.grouping import Group
-from radio_gym import Metric
 
 _SEEDS_FOR_IQM = 4
 """With fewer, no seed is cut off, and it is the mean."""
 
 
-def metric_label(metric: Metric) -> str:
-    """Its label with its unit."""
-    return f"{metric.label} ({metric.unit})" if metric.unit else metric.label
-
-
-def _number(value: float, form: str, scale: float = 1) -> str:
+def number(value: float, form: str, scale: float = 1) -> str:
+    """Rounded, or a word for NaN."""
     return "n/a" if math.isnan(value) else format(scale * value, form)
 
 
 def _with_interval(row: Any, name: str) -> str:
     """A share of the reference in percent, or else a return."""
     form, scale = (".1f", 100) if row["reference"] else (".5g", 1)
-    value, low, high = (_number(row.get(name + end, math.nan), form, scale) for end in ("", "_low", "_high"))
+    value, low, high = (number(row.get(name + end, math.nan), form, scale) for end in ("", "_low", "_high"))
     return value if low == "n/a" else f"{value} ({low} to {high})"
 
 
-def _labelled(source: pd.DataFrame, rows: list[dict[str, Any]]) -> pd.DataFrame:
+def labelled(source: pd.DataFrame, rows: Any) -> pd.DataFrame:
     """The rows under their env, setting and agent, without the columns that say nothing."""
     leading = [name for name in ("env", "setting") if source[name].nunique() > 1] + ["agent"]
     table = pd.concat([source[leading].rename(columns=str.capitalize), pd.DataFrame(rows).fillna("")], axis=1)
     return table.loc[:, (table != "").any()]
+
+
+def without_lone_env(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of ``parameters``, which names the id only if there are several."""
+    return table if table["Env"].nunique() > 1 else table.drop(columns="Env")
 
 
 def scores(table: pd.DataFrame, groups: Sequence[Group]) -> pd.DataFrame:
@@ -46,11 +47,11 @@ def scores(table: pd.DataFrame, groups: Sequence[Group]) -> pd.DataFrame:
         shown[f"IQM{unit}"] = _with_interval(row, "iqm") if row["seeds"] >= _SEEDS_FOR_IQM else ""
         shown[f"Validation{unit}"] = _with_interval(row, "validation_score").replace("n/a", "")
         if "feasible" in first.metrics:
-            shown[metric_label(first.metrics[first.objective])] = _number(row[first.objective], "#.4g")
+            shown[labels.metric(first, None).heading()] = number(row[first.objective], "#.4g")
         figures.append(shown)
         rest.append(
             {
-                "Feasible (%)": _number(row["feasible"], ".1f", 100) if "feasible" in first.metrics else "",
+                "Feasible (%)": number(row["feasible"], ".1f", 100) if "feasible" in first.metrics else "",
                 "Unsolved": f"{row['unsolved']:g} of {row['episodes']}" if row["unsolved"] else "",
                 "Reference": row["reference"] * names_reference,
                 "Seeds": row["seeds"] if row["seeds"] > 1 or pd.notna(row["timesteps"]) else "",
@@ -58,7 +59,7 @@ def scores(table: pd.DataFrame, groups: Sequence[Group]) -> pd.DataFrame:
             }
         )
     columns = pd.concat([pd.DataFrame(figures), pd.DataFrame(rest)], axis=1)
-    return _labelled(table, columns.to_dict("records"))
+    return labelled(table, columns.to_dict("records"))
 
 
 def comparisons(table: pd.DataFrame) -> pd.DataFrame:
@@ -71,7 +72,7 @@ def comparisons(table: pd.DataFrame) -> pd.DataFrame:
         }
         for row in table.to_dict("records")
     ]
-    shown = _labelled(table, rows)
+    shown = labelled(table, rows)
     return shown[[*shown.columns.drop("Clear of zero"), "Clear of zero"]]
 
 
@@ -85,10 +86,10 @@ def timings(table: pd.DataFrame) -> pd.DataFrame:
     """From ``tables.timings``."""
     rows = [
         {
-            "One decision (µs)": _number(row["decision_us"], ".1f"),
-            "A slot, in batches (µs)": _number(row["batched_decision_us"], ".1f"),
-            "Training (s)": _number(row["training_s"], ".0f").replace("n/a", ""),
+            "One decision (µs)": number(row["decision_us"], ".1f"),
+            "A slot, in batches (µs)": number(row["batched_decision_us"], ".1f"),
+            "Training (s)": number(row["training_s"], ".0f").replace("n/a", ""),
         }
         for row in table.to_dict("records")
     ]
-    return _labelled(table, rows)
+    return labelled(table, rows)

@@ -28,12 +28,19 @@ class Entry:
     validation: Result | None = None
     """The same agent on the validation split."""
     shipped: bool = False
+    note: str = ""
+    """Where a study trained it, if the study says so."""
 
     @property
     def own_arguments(self) -> dict[str, Any]:
         """Where its problem differs from the point. A study's draw for each seed is no difference."""
         own = self.result.problem.differences(self.point)
         return {name: value for name, value in own.items() if (name, value) != ("channel_seed", self.result.seed)}
+
+
+def as_sources(given: Any) -> list[Any]:
+    """One source or several, as a list."""
+    return [given] if isinstance(given, str | Path | Result | Run) else list(given)
 
 
 def read_sources(sources: Iterable[Any], with_leaderboard: bool) -> tuple[list[Entry], list[str]]:
@@ -89,9 +96,15 @@ def sweep_entries(folder: Path, index: Mapping[str, Any]) -> tuple[list[Entry], 
             remarks.append(f"{cell['label']} failed or has not run.")
         else:
             result = Result.load(home / RESULT).first(index["episodes"])
-            result = replace(result, agent=cell["name"], identity=replace(result.identity, named=True))
-            entry = Entry(result, points[cell["point"]], index["swept"])
-            entry.run = Run.open(home / RUN) if is_run_folder(home / RUN) else None
+            # The cell's note says where it was trained, and says the same for every seed and point.
+            settings = dict(result.identity.settings)
+            is_at_home = settings.pop("trained on", None) is None
+            result = replace(
+                result, agent=cell["name"], identity=replace(result.identity, settings=settings, named=True)
+            )
+            entry = Entry(result, points[cell["point"]], index["swept"], note=cell.get("note", ""))
+            if is_run_folder(home / RUN) and is_at_home:
+                entry.run = Run.open(home / RUN)
             entry.validation = Result.load(home / VALIDATION) if (home / VALIDATION).exists() else None
             entries.append(entry)
     return entries, remarks

@@ -1,6 +1,7 @@
 """95% intervals across training seeds. ``benchmarks/intervals.py`` measures how often each covers the truth."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -13,15 +14,14 @@ def _t_factor(count: int) -> float:
     return float(special.stdtrit(count - 1, 0.975))
 
 
-def _half_width(values: np.ndarray) -> float:
-    return _t_factor(len(values)) * float(np.std(values, ddof=1)) / math.sqrt(len(values))
+def _half_width(values: np.ndarray) -> Any:
+    return _t_factor(len(values)) * np.std(values, axis=0, ddof=1) / math.sqrt(len(values))
 
 
-def mean_interval(values: np.ndarray) -> tuple[float, float]:
-    """Student's t interval. A bootstrap is too narrow for the handful of seeds that studies have."""
-    if len(values) < 2:
-        return _NONE
-    return values.mean() - _half_width(values), values.mean() + _half_width(values)
+def mean_interval(values: np.ndarray) -> tuple[Any, Any]:
+    """Student's t interval along the first axis. A bootstrap is too narrow for the few seeds that studies have."""
+    mean, half = values.mean(axis=0), _half_width(values) if len(values) > 1 else math.nan
+    return mean - half, mean + half
 
 
 def _middle_half(values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,24 @@ import pandas as pd
 from radio_bench.reporting import stats
 from radio_bench.reporting.grouping import Group, by_place
 
+_ENDS = ("", "_low", "_high")
+
 
 def labels(group: Group) -> dict[str, Any]:
     """The columns that every table begins with."""
     return {"env": group.place.env_id, "setting": group.place.setting(), "agent": group.agent}
 
 
-def spread(name: str, values: np.ndarray) -> dict[str, float]:
-    """The mean over seeds, and its interval."""
-    low, high = stats.mean_interval(values)
-    return {name: values.mean(), f"{name}_low": low, f"{name}_high": high}
+def spread(by_seed: Mapping[str, Any]) -> dict[str, Any]:
+    """The mean over seeds of each figure, and its interval. Each figure has a value, or an array, for each seed."""
+    values = np.array(list(by_seed.values()), float).swapaxes(0, 1)
+    found = zip(by_seed, values.mean(axis=0), *stats.mean_interval(values), strict=True)
+    return {name + end: value for name, *three in found for end, value in zip(_ENDS, three, strict=True)}
+
+
+def with_interval(rows: pd.DataFrame, name: str) -> list[np.ndarray]:
+    """The three columns that :func:`spread` made of a figure."""
+    return [rows[name + end].to_numpy(float) for end in _ENDS]
 
 
 def _mean(values: Iterable[float | None]) -> float:
@@ -33,15 +41,14 @@ def scores(groups: Sequence[Group]) -> pd.DataFrame:
 
 
 def _scores(group: Group) -> dict[str, Any]:
-    first, summaries = group.first, [result.summary for result in group.results]
-    by_seed = {name: np.array([each.get(name, math.nan) for each in summaries]) for name in summaries[0]}
+    first, by_seed = group.first, group.by_seed
     low, high = stats.iqm_interval(by_seed["score"])
     return (
         labels(group)
-        | {"seeds": len(summaries), "timesteps": _mean(result.timesteps for result in group.results)}
-        | spread("score", by_seed["score"])
+        | {"seeds": len(group.entries), "timesteps": _mean(result.timesteps for result in group.results)}
+        | spread({"score": by_seed["score"]})
         | {"median": np.median(by_seed["score"]), "iqm": stats.iqm(by_seed["score"]), "iqm_low": low, "iqm_high": high}
-        | {key: value for name in first.metrics for key, value in spread(name, by_seed[name]).items()}
+        | spread({name: by_seed[name] for name in first.metrics})
         | {name: values.mean() for name, values in by_seed.items() if name.startswith("reference_")}
         | {"episodes": len(first.episodes), "unsolved": by_seed["unsolved"].mean()}
         | {"validation_score": _mean([group.validation_score]), "finished": first.finished}
@@ -96,9 +103,6 @@ def _has_one_seed(group: Group) -> bool:
     return len(group.entries) == 1 and (group.first.seed is not None or group.first.identity.origin == "learner")
 
 
-def episodes(groups: Sequence[Group]) -> pd.DataFrame:
-    """The rows of every result."""
-    frames = [result.episodes.assign(**labels(group), seed=result.seed) for group in groups for result in group.results]
-    table = pd.concat(frames, ignore_index=True)
-    leading = ["env", "setting", "agent", "seed"]
-    return table[leading + [name for name in table if name not in leading]]
+def episodes(groups: Sequence[Group]) -> list[tuple[dict[str, Any], pd.DataFrame]]:
+    """The rows of every result, with the labels that they share."""
+    return [(labels(group) | {"seed": result.seed}, result.episodes) for group in groups for result in group.results]

@@ -12,6 +12,7 @@ from radio_bench import names
 from radio_bench.fingerprint import fingerprint, users_code
 from radio_bench.problem import Problem
 from radio_bench.record import AgentRecord, described
+from radio_bench.results import BOUND
 from radio_bench.scoring.achievable import constant_action, require_reach
 from radio_bench.scoring.wrappers import layers_of, uses_of, wrap
 from radio_bench.training.learners import is_learner, settings_of_model
@@ -121,7 +122,7 @@ def baseline_record(name: str, problem: Problem) -> AgentRecord:
 def _baseline(name: str, problem: Problem) -> Player:
     task, player = problem.task, Player(name, baseline_record(name, problem))
     if task and name in bounds_for(task):
-        return replace(player, bound=bounds_for(task)[name], uses="a bound, not a policy")
+        return replace(player, bound=bounds_for(task)[name], uses=BOUND)
     if task and name in baselines_for(task):
         return _of_baseline(player, baselines_for(task)[name](), problem)
     if name == "constant":

@@ -1,6 +1,6 @@
 """From what happened in each slot to a result's row for each episode."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,15 +49,21 @@ def _earned(values: np.ndarray, feasible: np.ndarray) -> np.ndarray:
     return np.where(values > 0, values * feasible, values)
 
 
-def task_rows(task: Task[Any], slots: Slots, reference: np.ndarray | None) -> dict[str, np.ndarray]:
-    """Each episode's means over all its slots. ``reference`` is what ``Reference.play`` gives."""
-    objective = slots[task.objective.name]
-    feasible = slots.get("feasible", np.ones_like(objective))
+def slot_columns(task: Task[Any], slots: Slots) -> dict[str, np.ndarray]:
+    """The value of each column in each slot."""
+    feasible = slots.get("feasible", np.ones_like(slots[task.objective.name]))
     by_slot = {}
     for column, metric in column_metrics(task).items():
         if (values := feasible if column == "feasible" else slots.get(metric.name)) is not None:
             gated = _is_earned(metric, task) and not column.startswith("raw_")
             by_slot[column] = _earned(values, feasible) if gated else values
+    return by_slot
+
+
+def task_rows(task: Task[Any], slots: Slots, reference: np.ndarray | None) -> dict[str, np.ndarray]:
+    """Each episode's means over all its slots. ``reference`` is what ``Reference.play`` gives."""
+    by_slot = slot_columns(task, slots)
+    objective, feasible = slots[task.objective.name], by_slot["feasible"]
     if reference is None:
         return _means(by_slot) | _by_return(slots["reward"].sum(0))
     solved = ~np.isnan(reference[..., 0])
@@ -80,16 +86,35 @@ def task_rows(task: Task[Any], slots: Slots, reference: np.ndarray | None) -> di
 
 def joined(batches: Sequence[Slots]) -> dict[str, np.ndarray]:
     """The rows of all batches. An objective is a cost if it is minimised above zero, or maximised below it."""
-    rows = {column: np.concatenate([batch[column] for batch in batches]) for column in batches[0]}
+    rows = {column: np.concatenate([batch[column] for batch in batches]) for column in _shared(batches)}
     as_cost = {column: rows.pop(f"{column} as a cost", None) for column in ("earned", "attainable")}
     return rows | {
         column: each for column, each in as_cost.items() if each is not None and rows["attainable"].sum() < 0
     }
 
 
-def return_rows(returns: np.ndarray, lengths: np.ndarray) -> dict[str, np.ndarray]:
-    """The rows for an env that is not a task."""
-    return {"mean_return": returns, "length": lengths} | _by_return(returns)
+def _shared(tables: Sequence[Mapping[str, Any]]) -> list[str]:
+    return [key for key in tables[0] if all(key in each for each in tables)]
+
+
+def step_columns(steps: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
+    """The reward in each step of an env that is not a task, and each number that its info has in all of them."""
+    infos, taken = [step["numbers"] for step in steps], {*_RESERVED, *RETURN_METRICS, "return"}
+    numbers = {key: np.array([info[key] for info in infos]) for key in _shared(infos) if key not in taken}
+    return {"reward": np.array([float(step["reward"]) for step in steps]), **numbers}
+
+
+def return_rows(episodes: Sequence[Slots]) -> dict[str, np.ndarray]:
+    """The rows for an env that is not a task, from each episode's :func:`step_columns`."""
+    returns = np.array([sum(each["reward"].tolist()) for each in episodes])
+    lengths = np.array([len(each["reward"]) for each in episodes])
+    means = {key: np.array([each[key].mean() for each in episodes]) for key in _shared(episodes) if key != "reward"}
+    return {"mean_return": returns, "length": lengths} | means | _by_return(returns)
+
+
+def return_metrics(rows: Iterable[str]) -> dict[str, Metric]:
+    """What each of those columns holds. Of a key of ``info``, only the name is known."""
+    return {name: RETURN_METRICS.get(name, Metric(name, name)) for name in rows if name not in _RESERVED}
 
 
 def _by_return(returns: np.ndarray) -> dict[str, np.ndarray]:

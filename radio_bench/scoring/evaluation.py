@@ -11,10 +11,11 @@ from radio_bench import names
 from radio_bench.installation import versions
 from radio_bench.problem import Problem
 from radio_bench.record import described, text
-from radio_bench.results import Result
+from radio_bench.results import Result, Timeline
 from radio_bench.scoring import achievable, columns
 from radio_bench.scoring.agents import Player
 from radio_bench.scoring.rollout import Rollout
+from radio_bench.scoring.timeline import MAX_SLOTS, timeline_of
 
 MAX_EPISODES = 1_000_000
 _NUMBERS_AT_ONCE = 2_000_000
@@ -29,15 +30,18 @@ def check_episodes(episodes: Any) -> None:
 
 
 def score(player: Player, problem: Problem, episodes: int, wrappers: Sequence[Any] = (), timed: bool = True) -> Result:
-    """Play the split's first episodes. ``timed`` also measures ``decision_s``."""
+    """Play the split's first episodes. ``timed`` also measures ``decision_s``, and keeps the first episode."""
     import pandas as pd
 
     record, task = problem.record, problem.task  # the record comes first, as playing may change a passed object
     rollout = Rollout(player, problem, wrappers)
-    batches = [_rows(player, rollout, problem, seeds) for seeds in _batches(problem, episodes)]
+    batches, first_slots = zip(
+        *(_rows(player, rollout, problem, seeds) for seeds in _batches(problem, episodes)), strict=True
+    )
     rows = pd.DataFrame({"episode": range(episodes), **columns.joined(batches)})
-    metrics = columns.column_metrics(task) if task else columns.RETURN_METRICS
+    metrics = columns.column_metrics(task) if task else columns.return_metrics(rows)
     unsolved = problem.reference and not rows["attainable"].any()
+    in_full = timed and not player.bound
     return Result(
         agent=player.name,
         problem=record,
@@ -48,16 +52,24 @@ def score(player: Player, problem: Problem, episodes: int, wrappers: Sequence[An
         uses=player.uses,
         seen_channels=bool(task and task.config.seen_channels) or problem.split == "train",
         out_of_reach=achievable.obstacle(problem, episodes) if unsolved else "",
-        decision_s=rollout.time_one_decision(problem.seeds(episodes)) if timed and not player.bound else None,
+        decision_s=rollout.time_one_decision(problem.seeds(episodes)) if in_full else None,
         batched_decision_s=None if player.bound else rollout.seconds_a_slot,
         seed=None if player.seed is None else int(player.seed),
         timesteps=None if player.timesteps is None else int(player.timesteps),
         versions=versions(),
+        timeline=timeline_of(player, problem, 0, first_slots[0], rollout.opening_actions) if in_full else None,
     )
 
 
-def first_actions(player: Player, problem: Problem, episodes: int) -> np.ndarray:
-    """The first entry of every action that an agent takes in a task's first episodes."""
+def play_one(player: Player, problem: Problem, episode: int, wrappers: Sequence[Any] = ()) -> Timeline:
+    """Any one episode of the split, slot by slot."""
+    rollout = Rollout(player, problem, wrappers)
+    slots = _rows(player, rollout, problem, problem.seeds(episode + 1)[episode:])[1]
+    return timeline_of(player, problem, episode, slots, rollout.opening_actions)
+
+
+def first_actions(player: Player, problem: Problem, episodes: int, wrappers: Sequence[Any] = ()) -> np.ndarray:
+    """The first entry of every action that an agent takes in the first episodes."""
     taken = []
 
     def act(seen: Any, state: Any, starts: np.ndarray) -> tuple[Any, Any]:
@@ -66,7 +78,8 @@ def first_actions(player: Player, problem: Problem, episodes: int) -> np.ndarray
         return actions, state
 
     for seeds in _batches(problem, episodes):
-        Rollout(replace(player, act=act), problem).slots(seeds)
+        rollout = Rollout(replace(player, act=act), problem, wrappers)
+        (rollout.slots if problem.task else rollout.episodes)(seeds)
     return np.concatenate(taken)
 
 
@@ -83,11 +96,11 @@ def _batches(problem: Problem, episodes: int) -> list[range]:
     return [seeds[start : start + size] for start in range(0, episodes, size)]
 
 
-def _rows(player: Player, rollout: Rollout, problem: Problem, seeds: range) -> dict[str, np.ndarray]:
+def _rows(player: Player, rollout: Rollout, problem: Problem, seeds: range) -> tuple[columns.Slots, columns.Slots]:
+    """Each column's value in each episode, and in each slot of the first episode."""
     if (task := problem.task) is None:
-        played = rollout.episodes(seeds)
-        returns = [sum(float(step["reward"]) for step in episode) for episode in played]
-        return columns.return_rows(np.array(returns), np.array([len(episode) for episode in played]))
+        played = [columns.step_columns(episode) for episode in rollout.episodes(seeds)]
+        return columns.return_rows(played), played[0]
     if player.bound:
         key = [problem.record.key, player.identity.recipe]
         objective, feasible = np.moveaxis(np.nan_to_num(achievable.answers(player.bound, task, seeds, key)), -1, 0)
@@ -95,5 +108,7 @@ def _rows(player: Player, rollout: Rollout, problem: Problem, seeds: range) -> d
             task, {task.objective.name: objective, "feasible": feasible}, achievable.reference_answers(problem, seeds)
         )
         # It bounds only what meets the constraints, so it has no figure that ignores them.
-        return {column: values for column, values in rows.items() if not column.startswith("raw_")}
-    return columns.task_rows(task, rollout.slots(seeds), achievable.reference_answers(problem, seeds))
+        return {column: values for column, values in rows.items() if not column.startswith("raw_")}, {}
+    slots = rollout.slots(seeds)
+    first = columns.slot_columns(task, {key: values[:MAX_SLOTS, 0].copy() for key, values in slots.items()})
+    return columns.task_rows(task, slots, achievable.reference_answers(problem, seeds)), first

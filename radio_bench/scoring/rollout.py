@@ -17,6 +17,7 @@ from radio_bench.scoring.wrappers import is_batch, side_by_side, take_batches, w
 MAX_EPISODE_STEPS = 1_000_000
 _TIMED_DECISIONS, _TIMING_S = 21, 0.2
 """A decision is timed this often, or for this long."""
+_NUMBER = (int, float, np.integer, np.floating, np.bool_)
 _CHANGE_THE_MODEL = (
     "To change the model, pass the change as an argument or subclass the task: it then gets a reference of its own"
 )
@@ -37,6 +38,10 @@ class AgentError(RuntimeError):
         return RuntimeError, self.args
 
 
+def _numbers_in(info: dict[str, Any]) -> dict[str, float]:
+    return {key: float(value) for key, value in info.items() if isinstance(value, _NUMBER) and isinstance(key, str)}
+
+
 class _Recorder(gym.Wrapper):
     """Lies under the user's wrappers, and keeps one episode."""
 
@@ -53,7 +58,9 @@ class _Recorder(gym.Wrapper):
     def step(self, action: Any) -> Any:
         outcome = self.env.step(action)
         if not self.ended:
-            self.steps.append({**(outcome[4] if self._keeps_info else {}), "reward": outcome[1]})
+            # Any other env's info may hold anything, and its wrappers are free to rewrite it.
+            info = outcome[4] if self._keeps_info else {"numbers": _numbers_in(outcome[4])}
+            self.steps.append({**info, "reward": outcome[1]})
             self.actions.append(copy.copy(action))
             self.ended = outcome[2] or outcome[3]
         return outcome
@@ -66,9 +73,12 @@ class _BatchRecorder(gym.vector.VectorWrapper):
         super().__init__(env)
         self.twin = twin
         self.steps: Episode = []
+        self.actions: list[Any] = []
+        """Of the first env."""
 
     def step(self, actions: Any) -> Any:
         outcome, bare = self.env.step(actions), cast(Any, self.env)
+        self.actions.append(np.array(actions[0]))
         if self.twin is not None:
             _require_same(self.twin.step(actions)[1], outcome[1])
         self.steps.append({"reward": outcome[1].copy(), **{key: outcome[4][key].copy() for key in bare.task.info_keys}})
@@ -87,6 +97,8 @@ class Rollout:
         self._natively = bool(problem.task and player.batched and take_batches(wrappers) and self._statistics is None)
         self._seconds: list[float] = []
         self._decisions = 0
+        self.opening_actions: list[Any] = []
+        """What the bare env received in the first episode that was played."""
 
     def slots(self, seeds: range) -> dict[str, np.ndarray]:
         """A task's reward and each key of its info, of shape (slots, episodes)."""
@@ -110,6 +122,7 @@ class Rollout:
             raise ValueError(f"An episode has not ended after {MAX_EPISODE_STEPS:,} steps. Give max_episode_steps")
         for seed, recorder in zip(seeds, recorders, strict=True) if self._wrappers else ():
             self._check_replay(seed, recorder)
+        self.opening_actions = self.opening_actions or recorders[0].actions
         return [recorder.steps for recorder in recorders]
 
     @property
@@ -176,6 +189,7 @@ class Rollout:
             seen = envs.episodes if player.reads_episodes else observations
             actions, state = self._decide(seen, state, seeds, step, wrapped.single_action_space)
             observations = wrapped.step(actions)[0]
+        self.opening_actions = self.opening_actions or recorder.actions
         return recorder.steps
 
     def _play_single_envs(self, seeds: range, limit: int) -> list[_Recorder]:
@@ -227,7 +241,7 @@ def _check_step(recorder: _Recorder, done: bool, info: dict[str, Any]) -> None:
     true = recorder.steps[-1] if recorder.steps else {}
     if rewritten := [
         key
-        for key in true.keys() & info.keys() - {"reward"}
+        for key in true.keys() & info.keys() - {"reward", "numbers"}
         if not np.array_equal(true[key], info[key], equal_nan=True)
     ]:
         raise ValueError(f"A wrapper rewrites {', '.join(sorted(rewritten))} in info. {_CHANGE_THE_MODEL}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import sys
 import time
 import traceback
@@ -80,7 +81,10 @@ def run_cell(cell: Cell, folder: Path) -> None:
                 "If you edited a module that was already imported, start Python again"
             )
         with process.one_thread():
-            outcome = _train(cell, folder) if cell.run else _score(cell, problem, folder, before)
+            if cell.trained_in:
+                outcome = _score_borrowed_run(cell, folder)
+            else:
+                outcome = _train(cell, folder) if cell.run else _score(cell, problem, folder, before)
     except OutOfReach as error:
         outcome = Outcome("out of reach", str(error))
     except Exception:
@@ -99,6 +103,27 @@ def _train(cell: Cell, folder: Path) -> Outcome:
         run = train_run(cell.run, home)
     run.evaluate(episodes=cell.episodes).save(folder / RESULT)
     return Outcome("ran")
+
+
+def borrow_run(cell: Cell, root: Path) -> None:
+    """Copy the run of the cell's ``trained_in`` into its own folder, which is all that a worker may get to see."""
+    assert cell.trained_in
+    source, home = root / cell.trained_in.id / RUN, root / cell.id / RUN
+    shutil.rmtree(home, ignore_errors=True)
+    if is_run_folder(source) and Run.open(source).finished:
+        shutil.copytree(source, home, ignore=shutil.ignore_patterns("tensorboard", ".*"))
+
+
+def _score_borrowed_run(cell: Cell, folder: Path) -> Outcome:
+    assert cell.run and cell.trained_in
+    if not is_run_folder(folder / RUN):
+        return Outcome("failed", f"It needs the run of {cell.trained_in.label}, which was not trained")
+    run = replace(Run.open(folder / RUN), config=cell.run)
+    level = run.evaluate(env_kwargs=cell.env_kwargs, episodes=cell.validation_episodes, split="validation")
+    level.save(folder / VALIDATION)
+    result = run.evaluate(env_kwargs=cell.env_kwargs, episodes=cell.episodes)
+    result.save(folder / RESULT)
+    return Outcome("ran", result.out_of_reach)
 
 
 def _can_go_on(run: Run) -> bool:

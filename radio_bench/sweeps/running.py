@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
 from radio_bench.storage import write_json
-from radio_bench.sweeps.cells import RUN, Outcome, current_result
+from radio_bench.sweeps.cells import RUN, Outcome, borrow_run, current_result
 from radio_bench.sweeps.cluster import run_on_dask
 from radio_bench.sweeps.study import Cell, Study, cells_of
 from radio_bench.sweeps.workers import run_locally
@@ -58,6 +58,7 @@ def run_cells(
     """Bring each cell's folder under ``out`` up to date."""
     if workers is not None and (workers < 1 or scheduler):
         raise ValueError(f"workers={workers}: expected at least 1, and no scheduler")
+    cells = [*(cell.trained_in for cell in cells if cell.trained_in), *cells]
     # Of cells that are the same but for how much they ask, the one that asks most runs.
     asking = sorted(cells, key=lambda cell: (cell.episodes, cell.validation_episodes))
     root, distinct = out.resolve() / "cells", {cell.id: cell for cell in [*cells, *asking]}.values()
@@ -69,8 +70,7 @@ def run_cells(
                 write_json(out / "sweep.json", index)
             due = [cell for cell in distinct if _is_due(cell, root / cell.id)]
             due.sort(key=lambda cell: cell.run is None)  # long cells first, so that the cores end together
-            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-            ending = run_on_dask(due, root, scheduler) if scheduler else run_locally(due, root, workers or cores)
+            ending = _ending(due, root, workers, scheduler)
             attempted = {cell.id for cell in tqdm(ending, total=len(due), disable=not progress_bar, unit="cell")}
     except Timeout:
         raise FileExistsError(f"Another sweep is running in {out}") from None
@@ -82,6 +82,20 @@ def run_cells(
         failures={cell.label: each.message for cell, each in outcomes if each.status == "failed"},
         out_of_reach={cell.label: each.message for cell, each in outcomes if each.status != "failed" and each.message},
     )
+
+
+def _ending(cells: Sequence[Cell], root: Path, workers: int | None, scheduler: str | None) -> Iterator[Cell]:
+    """Yields each cell as it ends. Those that borrow a run wait for all the others."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+    def run(some: list[Cell]) -> Iterator[Cell]:
+        return run_on_dask(some, root, scheduler) if scheduler else run_locally(some, root, workers or cores)
+
+    yield from run([cell for cell in cells if not cell.trained_in])
+    if borrowers := [cell for cell in cells if cell.trained_in]:
+        for cell in borrowers:
+            borrow_run(cell, root)
+        yield from run(borrowers)
 
 
 def _is_due(cell: Cell, folder: Path) -> bool:

@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,14 @@ from pydantic import Field, field_validator
 from radio_bench import names
 from radio_bench.fingerprint import names_a_file, users_code
 from radio_bench.problem import Problem
-from radio_bench.record import ProblemRecord
+from radio_bench.record import ProblemRecord, described, text
 from radio_bench.scoring.agents import baseline_names, baseline_record
 from radio_bench.scoring.evaluation import MAX_EPISODES
 from radio_bench.storage import digest
 from radio_bench.training.config import RunConfig
 from radio_bench.training.learners import is_plain, load_learner
 from radio_bench.training.presets import learner_names, merged, run_config, trains
+from radio_bench.training.weights import weights_fit
 from radio_gym.settings import Settings, unknown_name
 
 MAX_CELLS = 100_000
@@ -34,6 +35,8 @@ class AgentEntry(Settings):
     batched: bool = False
     env_kwargs: dict[str, Any] = Field(default_factory=dict)
     """What the agent needs of the env, such as its action mode."""
+    trained_at: dict[str, Any] = Field(default_factory=dict)
+    """Env arguments that hold in training, in place of the study's. The agent is still scored at every point."""
     algorithm: str | None = None
     """Another learner to train with the settings of ``agent``."""
     train_env_kwargs: dict[str, Any] | None = None
@@ -46,12 +49,18 @@ class AgentEntry(Settings):
     @property
     def label(self) -> str:
         """What tables call it."""
-        return self.name or self.algorithm or self.agent
+        return self.name or ", ".join(filter(None, [self.algorithm or self.agent, self.note]))
+
+    @property
+    def note(self) -> str:
+        """What must stand beside its scores."""
+        settings = ", ".join(f"{name}={text(described(value))}" for name, value in self.trained_at.items())
+        return settings and f"trained at {settings}"
 
     @property
     def training(self) -> dict[str, Any]:
         """The keys that only a learner takes."""
-        return self.model_dump(exclude={"agent", "name", "batched", "env_kwargs"}, exclude_none=True)
+        return self.model_dump(exclude={"agent", "name", "batched", "env_kwargs", "trained_at"}, exclude_none=True)
 
 
 class Study(Settings):
@@ -92,7 +101,8 @@ class Study(Settings):
             "swept": list(self.grid),
             "points": {key: asdict(point) for key, point in points.items()},
             "cells": [
-                {"id": cell.id, "name": cell.name, "label": cell.label, "point": cell.point.key} for cell in cells
+                {"id": cell.id, "name": cell.name, "label": cell.label, "point": cell.point.key, "note": cell.note}
+                for cell in cells
             ],
         }
 
@@ -118,6 +128,10 @@ class Cell:
     episodes: int
     validation_episodes: int
     """For the level line of an agent that does not train. 0 if nothing in the study trains."""
+    note: str = ""
+    """Set for an agent with ``trained_at``."""
+    trained_in: "Cell | None" = None
+    """The cell that trains its run, if that is on another problem."""
 
     @property
     def is_factory(self) -> bool:
@@ -134,12 +148,45 @@ def cells_of(study: Study, home: Path) -> list[Cell]:
             raise ValueError(f"The study's {what} must be at least one, and all different: got {values}")
     if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise ValueError(f"The study has {count:,} cells, and the limit is {MAX_CELLS:,}")
-    cells = []
+    cells: list[Cell] = []
     for env, values in itertools.product(study.env, itertools.product(*study.grid.values())):
         swept = dict(zip(study.grid, values, strict=True))
-        point = Problem(env, _point_kwargs(study, env, _located(study.env_kwargs | swept, home)), "test")
-        cells += [cell for entry in study.agents for cell in _cells(study, env, point, swept, entry, home)]
+        point = _point(study, env, swept, home)
+        for entry in study.agents:
+            own = list(_cells(study, env, point, swept, entry, home))
+            cells += _trained_elsewhere(own, study, env, swept, entry, home) if entry.trained_at else own
     return cells
+
+
+def _point(study: Study, env: str, swept: dict[str, Any], home: Path) -> Problem:
+    return Problem(env, _point_kwargs(study, env, _located(study.env_kwargs | swept, home)), "test")
+
+
+def _trained_elsewhere(
+    cells: list[Cell], study: Study, env: str, swept: dict[str, Any], entry: AgentEntry, home: Path
+) -> Iterator[Cell]:
+    """An agent's cells at one point, each with the run that it has at ``trained_at``."""
+    if not trains(entry.agent):
+        raise ValueError(f"The agent {entry.agent!r} does not train, so it takes no trained_at")
+    if unset := entry.trained_at.keys() - study.grid.keys() - study.env_kwargs.keys():
+        raise ValueError(
+            f"trained_at names {', '.join(sorted(unset))}. Give the values to score at in grid or env_kwargs"
+        )
+    there = swept | entry.trained_at
+    for cell, source in zip(
+        cells, _cells(study, env, _point(study, env, there, home), there, entry, home), strict=True
+    ):
+        assert cell.run and source.run
+        if cell.id == source.id:
+            yield replace(cell, note=entry.note)
+            continue
+        if cell is cells[0] and not weights_fit(source.run, cell.run):
+            raise ValueError(
+                f"{cell.label} cannot be scored: it has other sizes than those that the agent is trained for"
+            )
+        key = f"{cell.id.rpartition('-')[0]}-{digest([source.id, cell.problem.model])}"
+        episodes = source.run.validation_episodes
+        yield replace(cell, id=key, run=source.run, validation_episodes=episodes, note=entry.note, trained_in=source)
 
 
 def _point_kwargs(study: Study, env: str, kwargs: dict[str, Any]) -> dict[str, Any]:

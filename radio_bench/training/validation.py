@@ -1,5 +1,6 @@
 """What every run does at a checkpoint: score on validation, and keep the curve and the best weights."""
 
+import csv
 import math
 import time
 from collections.abc import Mapping
@@ -65,9 +66,10 @@ class Validator:
         if merit > history.best_merit or not history.best_weights:
             history.best_merit, history.best_weights = merit, weights
         self.run.save_weights("best", history.best_weights)
-        lines = [",".join(history.curve[0]), *(",".join(map(str, row.values())) for row in history.curve)]
-        with replacing(self.run.folder / "curve.csv") as scratch:
-            scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        with replacing(self.run.folder / "curve.csv") as scratch, scratch.open("w", encoding="utf-8") as file:
+            table = csv.DictWriter(file, list(history.curve[0]), extrasaction="ignore", lineterminator="\n")
+            table.writeheader()
+            table.writerows(history.curve)
         self.restart_clock()
         return figures
 

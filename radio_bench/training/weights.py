@@ -30,6 +30,23 @@ def plain_loop(config: RunConfig) -> Iterator[tuple[int, Any, Mapping[str, Any]]
         yield step
 
 
+def weights_fit(trained: RunConfig, scored: RunConfig) -> bool:
+    """Whether the weights of one run would load into the agent of the other."""
+
+    def shapes(config: RunConfig) -> dict[str, tuple[int, ...]]:
+        plain = is_plain(load_learner(config.algorithm))
+        with process.generators_kept():
+            return _shapes(
+                next(plain_loop(config))[2] if plain else config.build(for_training=False).policy.state_dict()
+            )
+
+    return shapes(trained) == shapes(scored)
+
+
+def _shapes(weights: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(each.shape) for name, each in weights.items()}
+
+
 def agent_with(config: RunConfig, weights: Weights) -> Any:
     """A new agent that holds the weights. Raises ``RuntimeError`` if they do not fit."""
     learner = load_learner(config.algorithm)  # before the generators are noted, as it may load torch
@@ -41,7 +58,7 @@ def agent_with(config: RunConfig, weights: Weights) -> Any:
             model.policy.load_state_dict({name: torch.from_numpy(each) for name, each in weights.items()})
             return model
         _, agent, live = next(plain_loop(config))
-    if {name: tuple(each.shape) for name, each in live.items()} != {name: each.shape for name, each in weights.items()}:
+    if _shapes(live) != _shapes(weights):
         raise RuntimeError("The learner's first yield has other weights than those stored")
     for name, each in live.items():
         if hasattr(each, "copy_"):

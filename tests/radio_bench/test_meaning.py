@@ -26,7 +26,9 @@ HOPELESS = {"horizon": 1, "num_antennas": 4, "num_devices": 2, "min_harvest_w": 
 )
 def test_a_tighter_threshold_never_raises_the_rate(argument, tightening):
     results = [evaluate("sdr", "ISCPTDigital-v0", {argument: each, "horizon": 1}, episodes=12) for each in tightening]
-    rates = reported(results, f"sweep-{argument}-1", ["mean_rate"])["mean_rate"].to_numpy()
+    rates = (
+        reported(results, f"sweep-{argument}-1", ["mean_rate"]).set_index(argument)["mean_rate"][tightening].to_numpy()
+    )
     assert (np.diff(rates) < 2e-3 * rates[0]).all() and rates[-1] < rates[0] / 2
 
 

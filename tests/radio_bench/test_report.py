@@ -1,6 +1,4 @@
 import itertools
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +6,12 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
+from reports import compiled, needs_latex
 from scipy import stats as scipy_stats
 
 import sb3_ext
 
-NAMES = [r"=1+1 $\bad{ 50% a_b|c & <b>x</b>", r"_[link](x) `y` \input{z} #1 ~^ ε a__b__ _c_ d-e"]
+NAMES = [r"=1+1 $\bad{ 50% a_b|c & <b>x</b>", r"_[link](x) `y` \input{z} #1 ~^ ε a__b__ _c_ d-e Λ≥é Ж " + "W" * 40]
 
 
 @pytest.fixture(scope="module")
@@ -58,14 +57,17 @@ def test_figures_have_their_data_and_no_type_3_fonts(folder):
     assert sorted(pd.read_csv(folder / "sweep-num_primaries-1.csv")["num_primaries"]) == [2, 2, 5, 5]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@needs_latex
 def test_the_latex_compiles(folder, tmp_path):
-    tables = "".join((folder / f"{name}.tex").read_text() for name in ("scores", "comparisons", "timings"))
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}" + tables + r"\end{document}"
-    )
-    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    wide, narrow = ("scores", "comparisons", "timings"), ("compact-1", "parameters")
+    tables = [
+        rf"\begin{{{kind}}}{(folder / f'{name}.tex').read_text()}\end{{{kind}}}"
+        for kind, names in [("table*", wide), ("table", narrow)]
+        for name in names
+    ]
+    start = r"\documentclass{IEEEtran}\usepackage{booktabs,tabularx}\begin{document}Text"
+    (tmp_path / "paper.tex").write_text("\n".join([start, *tables, r"\end{document}"]))
+    assert "Overfull" not in compiled(tmp_path)
 
 
 def test_latex_keeps_every_problem_and_note_in_few_columns(tmp_path):

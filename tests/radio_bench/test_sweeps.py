@@ -169,3 +169,30 @@ def test_a_worker_with_another_release_is_refused(cluster, tmp_path, monkeypatch
     [error] = sb3_ext.sweep(write_study(tmp_path, ONE_RUN), tmp_path / "out", scheduler=cluster).failures.values()
     assert "the study 0.0.1" in error and not list(tmp_path.glob("out/cells/*/result.json"))
     assert sb3_ext.evaluate("greedy", "EHSR-v0", episodes=1).versions["numpy"] == np.__version__
+
+
+def test_an_agent_is_trained_once_and_scored_along_the_grid(cluster, tmp_path):
+    text = ONE_RUN.replace('["apg"]', '[{ agent = "apg", trained_at.num_primaries = 3 }]')
+    study, out = write_study(tmp_path, text + "grid.num_primaries = [2, 5]"), tmp_path / "out"
+    assert [sb3_ext.sweep(study, out, scheduler=cluster).ran for _ in range(2)] == [3, 0]
+    [trained] = out.glob("cells/*/run/tensorboard")
+    run = sb3_ext.Run.open(trained.parent)
+    expected = [sb3_ext.evaluate(run, env_kwargs={"num_primaries": n}, episodes=3).summary["score"] for n in (2, 5)]
+    scores = reported(out)
+    assert run.config.env_kwargs["num_primaries"] == 3 and scores["score"].tolist() == pytest.approx(expected)
+    assert set(scores["agent"]) == {"apg, trained at num_primaries=3"}
+
+
+@pytest.mark.parametrize(
+    ("agent", "message"),
+    [
+        ('agent = "greedy", trained_at.observe_time = true', "does not train"),
+        ('agent = "apg", trained_at.slot_s = 2', "trained_at names slot_s"),
+        ('agent = "apg", trained_at.observe_time = true', "other sizes"),
+    ],
+)
+def test_training_elsewhere_is_checked_before_anything_runs(agent, message, tmp_path):
+    text = ONE_RUN.replace('["apg"]', f"[{{ {agent} }}]") + "grid.observe_time = [false, true]"
+    with pytest.raises(ValueError, match=message):
+        sb3_ext.sweep(write_study(tmp_path, text), tmp_path / "out")
+    assert not (tmp_path / "out").exists()

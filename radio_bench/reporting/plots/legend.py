@@ -1,0 +1,58 @@
+"""A legend above the axes, where it can cover no data."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+
+POINTS_AN_INCH = 72
+_LINE_SPACING = 1.2
+
+
+def as_plain_text(text: Text, name: str) -> None:
+    """Whatever an agent is called, its name is neither mathematics nor TeX."""
+    text.set(text=name, parse_math=False, usetex=False)
+
+
+def add_legend(axes: Axes, entries: Mapping[str, Artist], room_in: float) -> float:
+    """Add it in as many columns as fit into a width. Returns about how high it is, in inches."""
+    rc, font = mpl.rcParams, FontProperties(size=mpl.rcParams["legend.fontsize"])
+    size = font.get_size_in_points()
+    room, gap = room_in * POINTS_AN_INCH, size * rc["legend.columnspacing"]
+    handle = size * (rc["legend.handlelength"] + rc["legend.handletextpad"])
+
+    def width(line: str) -> float:
+        return text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
+
+    names = [" ".join(name.split()) or " " for name in entries]
+    widths = [width(name) for name in names]
+    lines = [
+        textwrap.wrap(name, max(int(0.9 * len(name) * (room - handle) / each), 1)) if each > room - handle else [name]
+        for name, each in zip(names, widths, strict=True)
+    ]
+    columns = next(
+        count
+        for count in range(len(names), 0, -1)
+        if count == 1 or sum(max(each) + handle + gap for each in _columns(widths, count)) - gap <= room
+    )
+    columns = math.ceil(len(names) / math.ceil(len(names) / columns))  # no more than that many rows need
+    # The names are set late, since a legend drops those that begin with an underscore.
+    legend = axes.legend(
+        list(entries.values()), ["name"] * len(names), loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns
+    )
+    for text, wrapped in zip(legend.get_texts(), lines, strict=True):
+        as_plain_text(text, "\n".join(wrapped))
+    rows = max(map(sum, _columns(list(map(len, lines)), columns)))
+    return rows * size * _LINE_SPACING / POINTS_AN_INCH
+
+
+def _columns(values: list[float], count: int) -> list[list[float]]:
+    """As matplotlib fills a legend."""
+    return [each.tolist() for each in np.array_split(values, count)]
