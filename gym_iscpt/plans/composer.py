@@ -13,9 +13,10 @@ from radio_gym.phy.precoding import energy, with_powers
 Revision = Callable[[Array], Array]
 """From the beams (..., K, Nt) that a plan gives at first, to a change in that plan."""
 
-VERSION = 2
+VERSION = 3
 """Weights suit the composer that they were trained with, and are saved with its version. Version 1 made digital beams
-for the Euler action too, and projected them."""
+for the Euler action too, and projected them. Version 2 did not balance the leans of constant-modulus beams,
+and its digital beams could fall short of the sensing threshold."""
 
 _PROJECTION_ROUNDS = 7
 _LEAST_EULER_SHARE = 1e-3
@@ -36,12 +37,13 @@ def action(
         return revise(tried) if revise else 0 * plan
 
     if searches(action_mode, version):
-        phases = phases_for(scene, plan)
+        phases = phases_for(scene, plan, version)
         return beam_math.euler_action(phases.entries, beam_math.euler_logits(powers_for(scene, plan, phases)))
-    directions = Directions(scene, softness(plan))
-    beams, serving_power = digital.compose(scene, directions, plan)
+    directions, exact = Directions(scene, softness(plan)), version > 2
+    beams, serving_power = digital.compose(scene, directions, plan, exact=exact)
     if action_mode == "digital":
-        return beam_math.digital_action(digital.compose(scene, directions, plan + change(beams), serving_power)[0])
+        revised = digital.compose(scene, directions, plan + change(beams), serving_power, exact)[0]
+        return beam_math.digital_action(revised)
     xp, powers = namespace(plan), energy(beams)
     entries = beam_math.constant_modulus(beams, xp.concat([scene.channels, scene.target], axis=-2), _PROJECTION_ROUNDS)
     logits = xp.log(scene.num_devices * powers + _LEAST_EULER_SHARE) + change(with_powers(entries, powers))[..., POWER]

@@ -6,7 +6,17 @@ hears, in phase with the echo that is there already, with just the power that me
 
 from gym_iscpt.beams import softmax
 from gym_iscpt.physics import echo_information
-from gym_iscpt.plans.plan import DIRECT, HARVEST_MARGIN, MARGIN_STEP, POWER, SENSING_MARGIN, SLOPE, bounded, lifted
+from gym_iscpt.plans.plan import (
+    DIRECT,
+    HARVEST_MARGIN,
+    MARGIN_STEP,
+    POWER,
+    SENSING_MARGIN,
+    SLOPE,
+    bounded,
+    lifted,
+    sensing_margin,
+)
 from gym_iscpt.plans.scene import Directions, Scene
 from radio_gym.arrays import Array, namespace
 from radio_gym.phy.precoding import energy
@@ -19,11 +29,15 @@ _LOWEST_SINE, _HIGHEST_SINE = -0.9999, 0.98
 _LEAST_ECHO, _LEAST_CROSS_TERM, _LEAST_POWER, _LEAST_COSINE_SQUARED = 1e-5, 1e-6, 1e-20, 1e-4
 
 
-def compose(scene: Scene, directions: Directions, plan: Array, serving_power: Array = None) -> tuple[Array, Array]:
+def compose(
+    scene: Scene, directions: Directions, plan: Array, serving_power: Array = None, exact: bool = True
+) -> tuple[Array, Array]:
     """Beams (..., K, Nt) of total power 1, and the share (..., 1) of it that serves the devices.
 
     :param plan: (..., K, PLAN_SIZE).
     :param serving_power: a guess at that share, on which the devices' floors depend. By default, what sensing leaves.
+    :param exact: never aim below the sensing threshold, and correct the aim by what the beams achieve. The composer's
+        first two versions did neither.
     """
     xp, plan = namespace(plan), bounded(plan)
     if serving_power is None:
@@ -36,10 +50,17 @@ def compose(scene: Scene, directions: Directions, plan: Array, serving_power: Ar
     residual = slope - direct * ((direct.conj() * slope).sum(-1) / energy(direct))[..., None]
     weights = xp.stack([direct, residual], axis=-1) * xp.exp(plan[..., DIRECT : SLOPE + 1])
     sensing = _total_one(weights @ directions.sensing)
-    wanted = scene.sensing_need[..., 0] * xp.exp(MARGIN_STEP / scene.num_devices * plan[..., SENSING_MARGIN].sum(-1))
-    turn = _least_turn(echoes, scene.echoes(sensing), wanted)[..., None, None]
-    cosine = xp.cos(turn)
-    beams = _total_one(cosine * amplitudes * directions.serving + xp.sin(turn) * sensing)
+
+    def turned(aim: Array) -> tuple[Array, Array]:
+        turn = _least_turn(echoes, scene.echoes(sensing), aim)[..., None, None]
+        cosine = xp.cos(turn)
+        return _total_one(cosine * amplitudes * directions.serving + xp.sin(turn) * sensing), cosine
+
+    margin = sensing_margin(plan)[..., 0] if exact else xp.exp(MARGIN_STEP * plan[..., SENSING_MARGIN].mean(-1))
+    wanted = scene.sensing_need[..., 0] * margin
+    beams, cosine = turned(wanted)
+    if exact:
+        beams, cosine = turned(2 * wanted - echo_information(scene.echoes(beams).mT))
     return beams, cosine[..., 0] ** 2 + _LEAST_COSINE_SQUARED
 
 

@@ -1,4 +1,4 @@
-"""What a plan's six numbers a device mean. Each is a logarithm, and zeros give equal powers and no margins."""
+"""What a plan's six numbers a device mean. Each is a logarithm, and zeros give equal powers and little margin."""
 
 from radio_gym.arrays import Array, namespace
 
@@ -9,6 +9,8 @@ PLAN_LIMIT = 4
 """A plan's entries are kept within this, so that no factor vanishes or overflows."""
 MARGIN_STEP = 0.2
 """A margin of 1 in the plan raises its threshold by e^0.2, or 22%. Useful margins are a few percent."""
+_MARGIN_SHARPNESS = 4.0
+"""A sensing margin below zero would miss for certain, so the plan's is a softplus of this sharpness."""
 _LOG_SOFTNESS_MIDDLE, _LOG_SOFTNESS_SPAN = -5, 7
 """The plan's softness runs from e⁻¹², a perfect null, to e², nearly none."""
 _MOST_FOR_FLOORS = 0.999
@@ -26,6 +28,13 @@ def softness(plan: Array) -> Array:
     """(..., K): the regularisation of each null. Interference costs rate, but it spares power and can be harvested."""
     xp = namespace(plan)
     return xp.exp(_LOG_SOFTNESS_SPAN * xp.tanh(plan[..., SOFTNESS] / 2) + _LOG_SOFTNESS_MIDDLE)
+
+
+def sensing_margin(plan: Array) -> Array:
+    """(..., 1): the factor, above 1, by which a bounded plan raises the need for sensing."""
+    xp = namespace(plan)
+    margin = xp.log1p(xp.exp(_MARGIN_SHARPNESS * plan[..., SENSING_MARGIN].mean(-1))) / _MARGIN_SHARPNESS
+    return xp.exp(MARGIN_STEP * margin)[..., None]
 
 
 def affordable(floors: Array) -> Array:

@@ -9,8 +9,6 @@ from radio_gym.arrays import Array, like, namespace, to_numpy
 
 _ERROR_HEADROOM = 4.0
 """The leak through the channel's error is at worst exponential, and so within this many means in 98% of slots."""
-_MARGIN_SHARPNESS = 4.0
-"""A sensing margin below zero would miss for certain, so the plan's is a softplus of this sharpness."""
 _INTERFERENCE_HEADROOM = 1.2
 """The SINR then holds even where all floors must be scaled down."""
 _LEAST_GAIN = 0.02
@@ -31,10 +29,9 @@ class Wishes:
     """What a plan asks of a scene: ``shares`` of the power (..., K), and ``sensing`` with its margin (..., 1)."""
 
     def __init__(self, scene: Scene, plan: Array) -> None:
-        xp, plan = namespace(plan), plans.bounded(plan)
+        plan = plans.bounded(plan)
         self.shares = softmax(plan[..., plans.POWER])
-        margin = xp.log1p(xp.exp(_MARGIN_SHARPNESS * plan[..., plans.SENSING_MARGIN].mean(-1))) / _MARGIN_SHARPNESS
-        self.sensing = scene.sensing_need * xp.exp(plans.MARGIN_STEP * margin)[..., None]
+        self.sensing = scene.sensing_need * plans.sensing_margin(plan)
         self._scene, self._margins = scene, plans.MARGIN_STEP * plan[..., plans.HARVEST_MARGIN]
 
     def floors(self, gains: Array, interference: Array = 0.0) -> Array:
@@ -60,13 +57,18 @@ class Wishes:
         return np.log(rate + SMALL) - risk
 
 
+def echo_fit(direct: Array, slope: Array, powers: Array) -> Array:
+    """(..., 1): the multiple of the beams' responses at a that comes nearest to those at ȧ, at these ``powers``."""
+    weighted = powers * direct.conj()
+    return ((weighted * slope).sum(-1) / ((weighted * direct).real.sum(-1) + SMALL))[..., None]
+
+
 def information(direct: Array, slope: Array, powers: Array) -> Array:
     """(..., K): the sensing that a unit of each beam's power gives near ``powers``, from its responses at a and ȧ.
 
     Only the part of the ȧ echo that is orthogonal to the a echo tells the angle.
     """
-    weighted = powers * direct.conj()
-    residual = slope - direct * ((weighted * slope).sum(-1) / ((weighted * direct).real.sum(-1) + SMALL))[..., None]
+    residual = slope - direct * echo_fit(direct, slope, powers)
     return (direct * direct.conj() + residual * residual.conj()).real
 
 

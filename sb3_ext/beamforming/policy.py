@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 import numpy as np
 import torch as th
 from gymnasium import spaces
-from torch import nn
 
 from gym_iscpt.plans import composer, features
 from gym_iscpt.plans.compact import CompactView, in_parts
@@ -18,27 +17,10 @@ from gym_iscpt.plans.system import describe
 from radio_gym.arrays import Array, like, namespace
 from sb3_ext.apg.policies import GradientPolicy
 from sb3_ext.beamforming.composing import Composing
+from sb3_ext.beamforming.shared import new_weights, shared_network
 
 _SEEN_BY_THE_GRADIENT = np.isin(np.arange(PLAN_SIZE), (DIRECT, SLOPE), invert=True)
 """The gradient passes by the search for constant-modulus beams. Following it, the leans would grow without end."""
-
-
-def _shared_network(weights: list[Array], features: Array) -> Array:
-    """The same layers for every device, each also hearing the mean over devices, so any number will do."""
-    xp = namespace(features)
-    hidden = xp.tanh(features @ weights[0] + weights[1])
-    for own, shared, bias in (weights[2:5], weights[5:8]):
-        hidden = hidden + xp.tanh(hidden @ own + (hidden.sum(-2) @ shared / hidden.shape[-2] + bias)[..., None, :])
-    return hidden @ weights[8] + weights[9]
-
-
-def _new_weights(inputs: int, width: int, outputs: int) -> nn.ParameterList:
-    def matrix(rows: int) -> th.Tensor:
-        return th.randn(rows, width) * (0.5 / rows) ** 0.5  # two such products add up to a variance of 1
-
-    middle = [weight for _ in range(2) for weight in (matrix(width), matrix(width), th.zeros(width))]
-    # A zero last layer starts training from plain zero forcing that just meets the thresholds.
-    return nn.ParameterList([matrix(inputs), th.zeros(width), *middle, th.zeros(width, outputs), th.zeros(outputs)])
 
 
 class BeamPolicy(Composing, GradientPolicy):
@@ -68,8 +50,8 @@ class BeamPolicy(Composing, GradientPolicy):
         super().__init__(observation_space, action_space, **kwargs)
         self.system, self.width, self.antenna_positions = system, width, antenna_positions
         self._compose_with(CompactView(system, antenna_positions))
-        self.first = _new_weights(features.GEOMETRY_SIZE, width, PLAN_SIZE)
-        self.second = _new_weights(features.GEOMETRY_SIZE + features.STANDING_SIZE + PLAN_SIZE, width, PLAN_SIZE)
+        self.first = new_weights(features.GEOMETRY_SIZE, width, PLAN_SIZE)
+        self.second = new_weights(features.GEOMETRY_SIZE + features.STANDING_SIZE + PLAN_SIZE, width, PLAN_SIZE)
 
     @classmethod
     def kwargs_for(cls, env: Any) -> dict[str, Any]:
@@ -79,13 +61,13 @@ class BeamPolicy(Composing, GradientPolicy):
     def _act(self, observations: Array, first: list[Array], second: list[Array]) -> Array:
         scene = self.view.reader.read(observations)
         geometry = features.geometry(scene)
-        plan, version = _shared_network(first, geometry), int(self.composer_version)
+        plan, version = shared_network(first, geometry), int(self.composer_version)
         if composer.searches(self.view.action_mode, version):
-            return self.view.composer.action(scene, plan * like(_SEEN_BY_THE_GRADIENT, plan))
+            return self.view.composer.action(scene, plan * like(_SEEN_BY_THE_GRADIENT, plan), version=version)
 
         def revise(tried: Array) -> Array:
             inputs = [geometry, features.standing(scene, tried), plan]
-            return _shared_network(second, namespace(plan).concat(inputs, axis=-1))
+            return shared_network(second, namespace(plan).concat(inputs, axis=-1))
 
         return self.view.composer.action(scene, plan, revise, version)
 

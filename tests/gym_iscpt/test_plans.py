@@ -8,6 +8,8 @@ from helpers import random_actions, run_python
 
 import gym_iscpt
 import sb3_ext
+from gym_iscpt.plans.compact import CompactView
+from gym_iscpt.plans.system import describe
 from gym_iscpt.wrappers import BeamPlan
 
 IDS = ["ISCPT-v0", "ISCPTDigital-v0"]
@@ -22,6 +24,13 @@ def one_slot(env_id, plan, count=60, **arguments):
     envs = BeamPlan(gym.make_vec(env_id, count, **arguments))
     envs.reset(seed=0)
     return envs.step(np.tile(plan, (count, envs.unwrapped.config.num_devices)))[4]
+
+
+def composed(env_id, plans, version, **arguments):
+    """The info of one slot, for each of the ``plans`` in a draw of its own."""
+    envs = gym.make_vec(env_id, len(plans), **arguments)
+    view = CompactView(**describe(envs.unwrapped.task, "this test"))
+    return envs.step(view.act(envs.reset(seed=0)[0], plans, version))[4]
 
 
 @pytest.mark.filterwarnings("ignore:.*different from the unwrapped version")
@@ -77,6 +86,21 @@ def test_each_margin_raises_its_own_figure(env_id):
     plain, harvest, sensing = (one_slot(env_id, np.eye(7)[entry, :6] / 3) for entry in (6, 1, 2))
     assert np.median(harvest["min_harvest_w"] / plain["min_harvest_w"]) > 1.03
     assert np.median(sensing["angle_rmse_deg"] / plain["angle_rmse_deg"]) < 0.95
+
+
+@pytest.mark.parametrize(("antennas", "devices"), [(16, 3), (64, 4)])
+def test_digital_beams_meet_the_sensing_threshold_whatever_the_plan(antennas, devices):
+    plans = np.random.default_rng(0).uniform(-0.3, 0.3, (200, 6 * devices))
+    old, new = (composed("ISCPTDigital-v0", plans, version, **system(antennas, devices)) for version in (2, 3))
+    assert np.mean(new["sensing_violation"] < 1e-3) > 0.97 > 0.6 > np.mean(old["sensing_violation"] < 1e-3)
+
+
+def test_balanced_leans_raise_the_rate_and_lose_no_draw():
+    plans = np.tile([0, 0.03, -0.5, 0, 0, -0.5], (100, 4))
+    old, new = (composed("ISCPT-v0", plans, version, csi_error_variance=0.001) for version in (2, 3))
+    both = np.logical_and(old["feasible"], new["feasible"])
+    assert new["feasible"].sum() >= old["feasible"].sum() > 80
+    assert np.mean(new["mean_rate"][both] - old["mean_rate"][both]) > 0.03
 
 
 def test_constant_modulus_beams_come_near_the_local_search():
