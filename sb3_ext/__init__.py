@@ -24,6 +24,7 @@ from sb3_ext.apg.protocol import DifferentiableEnv, DifferentiableEpisodes
 from sb3_ext.apg.recurrent import APGLstmPolicy
 from sb3_ext.beamforming.policy import BeamPolicy
 from sb3_ext.beamforming.recurrent import LSTMSEBeamPolicy
+from sb3_ext.beamforming.structured import DevicePolicy
 from sb3_ext.lamddpg.buffer import SequenceBuffer
 from sb3_ext.lamddpg.lamddpg import LAMDDPG
 from sb3_ext.lamddpg.policies import LSTMPolicy, LSTMSEPolicy, PlainPolicy, SEPolicy
@@ -36,6 +37,7 @@ __all__ = [
     "AgentError",
     "BatchedVecEnv",
     "BeamPolicy",
+    "DevicePolicy",
     "DifferentiableEnv",
     "DifferentiableEpisodes",
     "GradientPolicy",
@@ -71,7 +73,7 @@ __all__ = [
 ]
 
 installed_suites()
-APG.policy_aliases["BeamPolicy"] = BeamPolicy
+APG.policy_aliases |= {"BeamPolicy": BeamPolicy, "DevicePolicy": DevicePolicy}
 LAMDDPG.policy_aliases["BeamPolicy"] = LSTMSEBeamPolicy
 
 # Saved models and replay buffers name their class. Naming it here leaves internal modules free to move.
@@ -83,6 +85,7 @@ for _saved in (
     APGMlpPolicy,
     APGLstmPolicy,
     BeamPolicy,
+    DevicePolicy,
     LSTMSEBeamPolicy,
     SequenceBuffer,
 ):

@@ -40,7 +40,13 @@ def test_a_stored_model_with_memory_acts_as_it_did():
 
 @pytest.mark.parametrize(
     ("algorithm", "name", "version"),
-    [(APG, "euler-composer-1", 1), (APG, "euler-composer-2", 2), (LAMDDPG, "euler-lamddpg-composer-2", 2)],
+    [
+        (APG, "euler-composer-1", 1),
+        (APG, "euler-composer-2", 2),
+        (LAMDDPG, "euler-lamddpg-composer-2", 2),
+        (APG, "euler-composer-3", 3),
+        (APG, "digital-composer-3", 3),
+    ],
 )
 def test_stored_weights_keep_the_composer_that_they_were_trained_with(algorithm, name, version):
     stored, model = np.load(STORED / f"{name}.npz"), algorithm.load(STORED / f"{name}.zip")
@@ -48,6 +54,11 @@ def test_stored_weights_keep_the_composer_that_they_were_trained_with(algorithm,
     assert model.for_env(gym.make("ISCPT-v0")).policy.composer_version == version
     with pytest.raises(ValueError, match="reads formats up to"):
         model.policy.load_state_dict(model.policy.state_dict() | {"composer_version": torch.tensor(99)})
+
+
+def test_a_stored_device_policy_acts_as_it_did():
+    stored, model = np.load(STORED / "devices-2.npz"), APG.load(STORED / "devices-2.zip")
+    np.testing.assert_allclose(model.predict(stored["observations"])[0], stored["actions"], atol=1e-4)
 
 
 def test_a_later_format_is_refused():
@@ -63,6 +74,7 @@ def test_a_later_format_is_refused():
         lambda: APG("MlpPolicy", gym.make("EHSR-v0", horizon=2)),
         lambda: APG("LstmPolicy", gym.make("EHSR-v0", horizon=2)),
         lambda: APG("BeamPolicy", gym.make("ISCPT-v0", antenna_array=CircularArray()), batch_size=8),
+        lambda: APG("DevicePolicy", "ISCPTStructured-v0", batch_size=8),
     ],
 )
 def test_a_saved_model_names_only_public_classes(make, tmp_path):
