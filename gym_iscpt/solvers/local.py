@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from radio_gym.phy.precoding import EXACT, energy, unit, with_total_power
 
 PROVEN_GAP = 0.01
 """In bit/s/Hz. The gap shrinks only as fast as the gradient, so the rate itself is then far closer than this."""
+_THIN_ERROR = 0.25
+"""Margins for this share of the CSI error's variance are half as wide, and still hold in most slots."""
 
 
 def _descend_freely(scaled: ScaledProblem, beams: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -91,7 +94,10 @@ def local_search(problem: Problem, robust: bool = True) -> Solution:
 
 
 def phase_only(problem: Problem, robust: bool = True) -> Solution:
-    """The best constant-modulus beams that local search finds: what the Euler action can reach."""
+    """The best constant-modulus beams that local search finds: what the Euler action can reach.
+
+    Where the robust margins are out of reach, it has ``"failed"``, and its beams keep half of them if they can.
+    """
     if problem.config.num_rf_chains:
         refuse("phase_only", variation(problem.config))
     shape = ConstantModulus(*problem.channels.shape)
@@ -104,4 +110,9 @@ def phase_only(problem: Problem, robust: bool = True) -> Solution:
         return verify(problem, scaled, shape.beams(shape.index(starting_beams(scaled)))[0], "infeasible")
     starts = shaken(starting_beams(scaled), (0, 0.7))
     beams = _first_feasible(scaled, (_descend_in_phase(scaled, shape, start) for start in starts))
+    if robust and (variance := problem.config.csi_error_variance) and not scaled.met_by(beams):
+        config = problem.config.model_copy(update={"csi_error_variance": _THIN_ERROR * variance})
+        thin = ScaledProblem.of(replace(problem, config=config), robust)
+        bolder = _descend_in_phase(thin, shape, starting_beams(thin))
+        beams = bolder if thin.met_by(bolder) else beams
     return verify(problem, scaled, beams, "failed")

@@ -161,6 +161,15 @@ def test_robust_beams_survive_errors_that_nominal_ones_do_not(arguments):
     assert feasible("sdr") >= 0.95 > feasible("nominal_sdr")
 
 
+def test_phase_only_keeps_thin_margins_where_the_robust_ones_are_out_of_reach():
+    env = gym.make("ISCPT-v0", split="validation").unwrapped
+    env.reset(seed=43)
+    solution = solvers.phase_only(env.problem)
+    assert solution.status == "failed"
+    infos = [env.step(env.task.encode(solution.beams))[4] for _ in range(50)]
+    assert np.mean([info["feasible"] * info["mean_rate"] for info in infos]) > 6
+
+
 def test_phase_only_plays_through_the_euler_action():
     env = begun(2, "ISCPT-v0", horizon=2)
     assert play(env, baselines_for(env.task)["phase_only"]().act, 2)["feasible"].all()
