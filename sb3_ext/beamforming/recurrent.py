@@ -107,9 +107,8 @@ class LSTMSEBeamPolicy(Composing, LSTMSEPolicy):
         "pull_weight": 0.0,
         "cost_weight": 2000.0,
         "train_freq": 64,
-        "noise_std": 0.2,
-        "final_noise_std": 0.04,
-        "noise_decay": 0.99999,
+        "noise_std": 0.12,
+        "final_noise_std": 0.12,  # with less, the critic loses sight of the plans nearby, and the actor drifts
     }
 
     def __init__(

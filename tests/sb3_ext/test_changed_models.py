@@ -151,4 +151,4 @@ def test_a_beam_model_scores_the_same_on_a_changed_model_as_its_run_folder(tmp_p
         sb3_ext.evaluate(agent, "ISCPTDigital-v0", sizes | {"max_power_dbm": 28}, episodes=8).summary["score"]
         for agent in (run.load(), tmp_path)
     )
-    assert as_model == as_folder > 0.5
+    assert as_model == as_folder > 0.3

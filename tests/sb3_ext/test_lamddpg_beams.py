@@ -12,6 +12,7 @@ from radio_gym.arrays import Backend
 from sb3_ext import LAMDDPG
 
 SMALL = {"num_antennas": 16, "num_devices": 2} | gym_iscpt.scaled_thresholds(num_antennas=16, num_devices=2)
+SMALL["min_harvest_w"] *= 2  # so that it binds, and the untrained plan often misses it
 
 
 def feasible_share(model, env_id="ISCPTDigital-v0", **arguments):
