@@ -19,6 +19,8 @@ from radio_bench.training.presets import run_config
 ENV_ID = "EHSR-v0"
 SETTINGS, EPISODES = 20, 50
 SPLITS = {"tuning": "validation", "fresh": "test"}
+# Once fresh settings have guided a change, they are fresh no more: take the next stream.
+STREAMS = {"tuning": 0, "fresh": 2}
 
 
 def log_uniform(rng, low, high):
@@ -32,7 +34,7 @@ def one_of(rng, *options):
 
 def setting(group, number):
     """One primary is near enough to the secondary to harvest from, and the others are anywhere in the cell."""
-    rng = np.random.default_rng([list(SPLITS).index(group), number])
+    rng = np.random.default_rng([STREAMS[group], number])
 
     def point(least_m, most_m, around=(0, 0)):
         angle = rng.uniform(0, 2 * np.pi)
