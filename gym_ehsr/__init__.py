@@ -26,6 +26,21 @@ register(
     max_power_w=2e-4,
     battery_capacity_j=1e-3,
 )
+register(
+    "EHSRFar-v0",
+    EHSRTask,
+    # One primary stands beside the secondary and powers it. The others leave it an SINR of about 1, or far less.
+    secondary_position_m=(15.0, 0.0),
+    primary_positions_m=((16.0, 0.0), (0.0, 100.0), (0.0, 200.0), (0.0, 300.0), (0.0, 400.0)),
+    fading="slot",
+    correlation=0.0,
+    # A sensor with a capacitor in place of a battery.
+    initial_charge=0.0,
+    battery_capacity_j=1e-4,
+    max_power_w=1e-3,
+    circuit_power_w=1e-5,
+    saturation_w=1e-3,
+)
 register_solvers()
 
 
