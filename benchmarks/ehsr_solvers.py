@@ -56,15 +56,19 @@ def constant_rates(task, episodes):
     return np.mean([played.step(actions)[1]["rate"] for _ in range(played.horizon)], axis=0)
 
 
-def optimum(number, episodes=3):
-    """Each rival's highest share of the optimum in an episode, and the lowest of `search`."""
+def optimum(number, episodes=10):
+    """How far the best rival is above the optimum in any episode, and how far `search` is below it."""
     task = drawn_task(number)
     names = ["threshold", "greedy", "random", *["causal_optimum"] * (not causal.objection(task))]
     rivals = {name: Reference.from_baseline(name, baselines_for(task)[name]) for name in names} | {"search": SEARCH}
     rates = {name: earned(each, task, episodes) for name, each in rivals.items()}
     best = earned(reference_for(task), task, episodes)
     highest = np.max([*rates.values(), constant_rates(task, episodes)], axis=0)
-    return {"best rival − 1": (highest / best).max() - 1, "1 − search": 1 - (rates["search"] / best).min()}
+    return {
+        "best rival's lead": (highest / best).max() - 1,
+        "search's gap": 1 - rates["search"].sum() / best.sum(),
+        "in its worst episode": 1 - (rates["search"] / best).min(),
+    }
 
 
 class Doubled(CausalOptimum):
