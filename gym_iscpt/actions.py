@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,9 +23,6 @@ SPLIT_RANGE = 0.01, 0.99
 class ActionMap(ABC):
     """What the env argument ``action_map`` takes. A subclass writes :meth:`size` and :meth:`decode`."""
 
-    spends_budget: ClassVar[bool] = False
-    """Whether its beams always have the full power. :class:`ActionLayout` then adds a power level where needed."""
-
     @abstractmethod
     def size(self, config: ISCPTConfig) -> int:
         """How many numbers in [-1, 1] an action has."""
@@ -45,8 +42,6 @@ class ActionMap(ABC):
 @dataclass(frozen=True)
 class EulerAction(ActionMap):
     """Beams of constant modulus that use the whole budget."""
-
-    spends_budget = True
 
     def size(self, config: ISCPTConfig) -> int:
         """K·Nt phases, then K power logits."""
@@ -82,8 +77,6 @@ class DigitalAction(ActionMap):
 class StructuredAction(ActionMap):
     """Zero forcing on the known channels, steered by three numbers a device."""
 
-    spends_budget = True
-
     def size(self, config: ISCPTConfig) -> int:
         """K power logits, K sensing shares and K regularisations."""
         return 3 * config.num_devices
@@ -96,8 +89,6 @@ class StructuredAction(ActionMap):
 @dataclass(frozen=True)
 class HybridAction(ActionMap):
     """Phase shifters, and a digital stage for ``num_rf_chains`` chains."""
-
-    spends_budget = True
 
     def size(self, config: ISCPTConfig) -> int:
         """Nt phases for each chain, then a real and an imaginary part for each of the K·chains digital weights."""
@@ -147,11 +138,12 @@ class ActionLayout:
     """The whole action: the map's entries, then any power level, then any power split for each device.
 
     A level a scales the beams by (a + 1)/2. The splits are linear over ``SPLIT_RANGE``, so 0 is an even one.
+    Digital beams get a level too: they could spend less without it, but beyond the budget no gradient says so.
     """
 
     def __init__(self, config: ISCPTConfig, action_map: ActionMap) -> None:
         self._config, self._map, self._map_size = config, action_map, action_map.size(config)
-        self.has_level, self.has_splits = config.chooses_power and action_map.spends_budget, config.chooses_split
+        self.has_level, self.has_splits = config.chooses_power, config.chooses_split
         self.size = self._map_size + self.has_level + config.num_devices * self.has_splits
 
     def decode(self, scene: Scene, action: Array) -> Array | SplitBeams:

@@ -181,10 +181,6 @@ def _not_hybrid(task: ISCPTTask) -> str | None:
     return None if task.config.num_rf_chains else "it is for hybrid beams: give num_rf_chains"
 
 
-def _not_varied(task: ISCPTTask) -> str | None:
-    return None if _varied(task) else "the beams are digital, and the power split is fixed"
-
-
 def _any_of(*objections: Objection) -> Objection:
     return partial(_first_objection, objections)
 
@@ -196,8 +192,8 @@ def _first_objection(objections: Sequence[Objection], task: ISCPTTask) -> str | 
 def register_solvers() -> None:
     """Offer the solvers to ``evaluate``.
 
-    The reference is ``sdr``, or for a large system its local search alone. With hybrid beams or a chosen power split
-    it is ``joint_search``, and for another objective alone it is ``search``.
+    The reference is ``sdr``, or for a large system its local search alone. With hybrid beams, a chosen power split
+    or another built-in objective, it is ``joint_search``.
     """
     baseline = partial(register_baseline, ISCPTTask, tolerates=_ANY_CHANNEL)
     baseline("sdr", partial(_policy, "sdr"), declines=_any_of(_varied, _no_relaxation))
@@ -215,7 +211,7 @@ def register_solvers() -> None:
     baseline("random", Random, tolerates=_ANY_AIM, declines=_other_action)
 
     for name, tolerates, declines in (
-        ("joint_search", _ANY_STOCK_OBJECTIVE, _any_of(_not_varied, not_joint)),
+        ("joint_search", _ANY_STOCK_OBJECTIVE, not_joint),
         ("local_search", _ANY_CHANNEL, _any_of(_varied, _no_inverse)),
         ("sdr", _ANY_CHANNEL, _any_of(_varied, _slow_relaxation)),
     ):

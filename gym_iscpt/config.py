@@ -107,7 +107,7 @@ class ISCPTConfig(DataConfig, HarvesterConfig):
     action_map: Any = Field(None, description="A gym_iscpt.actions.ActionMap, in place of action_mode's")
     observe_beams: bool = Field(True, description="Show the previous beams, as the paper does. They change nothing")
     power_control: bool | None = Field(
-        None, description="Whether an action at full power gets an entry to lower it. If None: for energy efficiency"
+        None, description="Give the action an entry for the power level. If None, only for energy efficiency"
     )
 
     @field_validator(*_BY_DEVICE, mode="wrap")
@@ -163,7 +163,7 @@ class ISCPTConfig(DataConfig, HarvesterConfig):
 
     @property
     def chooses_power(self) -> bool:
-        """Whether less than the whole budget may be best, so that every action must be able to spend less."""
+        """Whether the action has a power level, since less than the whole budget may be best."""
         return self.objective == "energy_efficiency" if self.power_control is None else self.power_control
 
     @property

@@ -41,7 +41,7 @@ class ISCPTEnv(_ISCPT, RadioEnv):
     | `"structured"` | 3·K | Power logits, sensing shares and regularisations of zero forcing |
     | `"digital"` with C = `num_rf_chains` | C·Nt + 2·K·C | Phases in units of π, then the digital stage |
 
-    With `power_control`, an action that would spend the whole budget has one more entry, its amplitude.
+    With `power_control`, the action has one more entry, which scales the beams' amplitude.
     With `power_split="action"`, K last entries set each device's ρ.
 
     ## Reward

@@ -47,7 +47,7 @@ class WholeComposer:
         beams = self._map.decode(config, None, action) * config.max_power_w**-0.5  # type: ignore[arg-type]
         if share is not None:
             share = _at_most_one(namespace(plan).maximum(share, _needed_share(scene, plan, beams)))
-            seen, action = scene.at_power(share), action if self._layout.has_level else action * share**0.5
+            seen = scene.at_power(share)
         return self._layout.join(action, share, _splits(seen, beams) if config.chooses_split else None)
 
     def _planned_share(self, scene: Scene, plan: Array) -> Array:

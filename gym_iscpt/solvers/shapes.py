@@ -56,6 +56,23 @@ class Free:
         return beams, lambda gradient: as_real((self._frames @ back(gradient)[..., None]).ravel())
 
 
+class Fixed:
+    """Only these beams, for a search that chooses something else."""
+
+    bounds = None
+
+    def __init__(self, beams: np.ndarray) -> None:
+        self._beams = beams
+
+    def index(self, beams: np.ndarray) -> np.ndarray:
+        """See :class:`Shape`."""
+        return np.zeros(0)
+
+    def beams(self, x: np.ndarray) -> tuple[np.ndarray, PullBack]:
+        """See :class:`Shape`."""
+        return self._beams, lambda gradient: np.zeros(0)
+
+
 class FixedDirections:
     """Beams along ``directions`` (K, n) of unit norm. x holds their amplitudes."""
 

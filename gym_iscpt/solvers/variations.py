@@ -10,11 +10,14 @@ from gym_iscpt.solvers.joint import Joint, Point, best_of
 from gym_iscpt.solvers.local import local_search, shaken, starting_beams
 from gym_iscpt.solvers.relaxed import sdr
 from gym_iscpt.solvers.sdp import is_quick
+from gym_iscpt.solvers.shapes import Fixed
 from gym_iscpt.solvers.solution import Solution, at_fixed_split
 from gym_iscpt.task import Problem
 
 _SPLIT_OUTAGE = 1e-5
 """A lower ρ buys a margin for the harvest at little cost in rate, so a solver that chooses ρ tries this first."""
+_CLEAR_GAIN = 0.005
+"""Other beams meet other luck in the CSI error. For a smaller gain than this share, only the splits change."""
 _STARTING_ROUNDS = 20
 _SHAKES = 1e-3, 0.5
 """Hybrid searches start from factorisations of the digital beams, with noise of these sizes added."""
@@ -34,8 +37,12 @@ def joint_search(problem: Problem, robust: bool = True) -> Solution:
     even = Joint(at_fixed_split(problem), robust)
     found = _at_fixed_split(even, robust)
     start = joint.point(found.beams, joint.goal.with_even_split(found.extras), found.analog)
-    safe = _refined(Joint(problem, robust, _SPLIT_OUTAGE), start)
-    return joint.solution(best_of([start, safe if safe.met else _refined(joint, start)]))
+    cautious = Joint(problem, robust, _SPLIT_OUTAGE)
+    moved = _refined(cautious, start)
+    moved = moved if moved.met else _refined(joint, start)
+    if start.met and problem.config.csi_error_variance and moved.objective < (1 + _CLEAR_GAIN) * start.objective:
+        moved = cautious.in_shape(Fixed(start.beams), start)
+    return joint.solution(best_of([start, moved]))
 
 
 def factored(problem: Problem, robust: bool = True, refit: bool = False) -> Solution:
