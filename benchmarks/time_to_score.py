@@ -7,12 +7,12 @@ import timing  # isort: skip
 
 import json
 import math
-import random
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import optuna
 import pandas as pd
 import sbx
 import stable_baselines3 as sb3
@@ -95,16 +95,22 @@ def seconds_to_target(learner, seed, settings, patience_s=PATIENCE_S):
 
 
 def tune(learner):
-    """Random search with successive halving: the best third goes on to more seeds."""
-    draw, space = random.Random(0), LEARNERS[learner][1]
-    trials = [({name: draw.choice(values) for name, values in space.items()}, []) for _ in range(TRIALS)]
-    for seeds in (range(100, 101), range(101, 103), range(103, 109)):
-        for settings, times in trials:
-            times += [min(seconds_to_target(learner, seed, settings, 5), 10) for seed in seeds]
-            print(np.round(times, 2), settings, flush=True)
-        trials = sorted(trials, key=lambda trial: np.log(trial[1]).mean())[: len(trials) // 3]
-    TUNED.mkdir(exist_ok=True)
-    (TUNED / f"{learner}.json").write_text(json.dumps(trials[0][0]) + "\n")
+    """Straight on Optuna, since `radio-gym tune` seeks the best score and not the least time, and cannot store SBX."""
+
+    def mean_log_seconds(trial):
+        settings = {name: trial.suggest_categorical(name, values) for name, values in LEARNERS[learner][1].items()}
+        logs = []
+        for seed in range(100, 109):
+            logs.append(math.log(min(seconds_to_target(learner, seed, settings, PATIENCE_S / 2), PATIENCE_S)))
+            trial.report(np.mean(logs), len(logs))
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return np.mean(logs)
+
+    halving = optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=3)
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0), pruner=halving)
+    study.optimize(mean_log_seconds, TRIALS)
+    (TUNED / f"{learner}.json").write_text(json.dumps(study.best_params) + "\n")
 
 
 def compare():

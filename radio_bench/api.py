@@ -11,7 +11,7 @@ from radio_bench.problem import Problem
 from radio_bench.results import Result
 from radio_bench.scoring.agents import as_player
 from radio_bench.scoring.evaluation import check_episodes, score
-from radio_bench.training.presets import merged, read_toml, run_config
+from radio_bench.training.presets import requested_config
 from radio_bench.training.running import train_run
 from radio_bench.training.runs import Run, is_run_folder
 
@@ -70,18 +70,12 @@ def train(
 ) -> Run:
     """Train into the run folder ``out``. Called again after an interruption, it goes on from there.
 
-    :param agent: an installed algorithm (which takes its preset for the env), a preset, a TOML file, or a learner of
-        your own, as ``"module:name"`` or as the class or function itself.
+    :param agent: an installed algorithm (which takes its preset for the env), a preset, a TOML file, the file that
+        ``tune`` wrote, or a learner of your own, as ``"module:name"`` or as the class or function itself.
     :param changes: fields of ``RunConfig``, such as ``seed``, ``timesteps``, ``env_kwargs``, ``arguments``,
         ``wrappers``.
     """
-    settings: dict[str, Any] = {"agent": names.name_of(agent) if callable(agent) else str(agent)}
-    if settings["agent"].lower().endswith(".toml"):
-        settings = read_toml(agent)
-    if "agent" not in settings:
-        raise ValueError(f'{agent} must name an algorithm or a preset, as in agent = "NAME"')
-    settings = merged(settings, changes | ({"env": env_id} if env_id else {}))
-    return train_run(run_config(**settings), out, progress_bar, device)
+    return train_run(requested_config(agent, env_id, changes), out, progress_bar, device)
 
 
 def report(

@@ -1,4 +1,4 @@
-"""``radio-gym train | evaluate | sweep | report | reproduce | inspect``. Each command imports only what it needs."""
+"""The command ``radio-gym``. Each of its subcommands imports only what it needs."""
 
 import gc
 import json
@@ -23,6 +23,12 @@ Env = Annotated[str | None, typer.Option(help="A Gymnasium id, or module:ID for 
 EnvArguments = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An env argument; may be repeated.")
 ]
+Learner = Annotated[
+    str, typer.Argument(help="An installed algorithm, a preset, module:Class, a TOML file, or tune's best.json.")
+]
+Arguments = Annotated[
+    list[str] | None, typer.Option("--arg", metavar="NAME=VALUE", help="An argument of the algorithm.")
+]
 Workers = Annotated[int | None, typer.Option(help="Local processes. The default is one a core.")]
 Trust = Annotated[
     list[str] | None, typer.Option(metavar="MODULE", help="Code of yours that run folders may use; may be repeated.")
@@ -44,15 +50,18 @@ def _parse(assignments: list[str] | None) -> dict[str, Any]:
     return values
 
 
+def _run_changes(env_arguments: list[str] | None, arguments: list[str] | None, **others: Any) -> dict[str, Any]:
+    given = {name: value for name, value in others.items() if value is not None}
+    return given | {"env_kwargs": _parse(env_arguments), "arguments": _parse(arguments)}
+
+
 @app.command()
 def train(
-    agent: Annotated[str, typer.Argument(help="An installed algorithm, a preset, module:Class, or a TOML file.")],
+    agent: Learner,
     out: Annotated[Path, typer.Option(help="The run folder. The same command resumes a run that was killed.")],
     env: Env = None,
     env_arguments: EnvArguments = None,
-    arguments: Annotated[
-        list[str] | None, typer.Option("--arg", metavar="NAME=VALUE", help="An argument of the algorithm.")
-    ] = None,
+    arguments: Arguments = None,
     timesteps: int | None = None,
     seed: int | None = None,
     device: str = "cpu",
@@ -60,17 +69,44 @@ def train(
     """Train an agent into a run folder."""
     from radio_bench import api
 
-    given = {
-        "timesteps": timesteps,
-        "seed": seed,
-        "env_kwargs": _parse(env_arguments),
-        "arguments": _parse(arguments),
-    }
-    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    changes = _run_changes(env_arguments, arguments, timesteps=timesteps, seed=seed)
     run = api.train(agent, env, out=out, progress_bar=True, device=device, **changes)
     best = run.curve["score"].max()
     shown = f"score {best:.1%}" if run.config.problem("validation").reference else f"return {best:.5g}"
     print(f"Best validation {shown}. Saved in {run.folder}")
+
+
+@app.command()
+def tune(
+    agent: Learner,
+    out: Annotated[Path, typer.Option(help="The search's folder. The same command resumes one that was killed.")],
+    env: Env = None,
+    env_arguments: EnvArguments = None,
+    arguments: Arguments = None,
+    timesteps: Annotated[int | None, typer.Option(help="Of each trial.")] = None,
+    space: Annotated[Path | None, typer.Option(help="A TOML search space. The default is the learner's own.")] = None,
+    trials: Annotated[int, typer.Option(help="How many settings to try.")] = 30,
+    finalists: Annotated[int, typer.Option(help="So many of the best are trained again on fresh seeds.")] = 3,
+    seeds: Annotated[int, typer.Option(help="The fresh seeds for each of those.")] = 3,
+    at_once: Annotated[int, typer.Option(help="The trials of one round, which run side by side.")] = 4,
+    sampler: Annotated[str, typer.Option(help="tpe or random.")] = "tpe",
+    prune: Annotated[bool, typer.Option(help="Stop trials that fall below the median.")] = True,
+    try_preset: Annotated[bool, typer.Option(help="Make the learner's own settings the first trial.")] = True,
+    seed: Annotated[int | None, typer.Option(help="Another gives another search.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Search a learner's settings on validation episodes."""
+    from radio_bench.tuning import running
+
+    options = _run_changes(env_arguments, arguments, timesteps=timesteps, seed=seed)
+    options |= {"trials": trials, "finalists": finalists, "seeds": seeds, "at_once": at_once, "sampler": sampler}
+    options |= {"prune": prune, "try_preset": try_preset, "workers": workers, "scheduler": scheduler}
+    tuned = running.tune(agent, env, out=out, space=space, progress_bar=True, **options)
+    counts = tuned.trials["status"].value_counts()
+    print(f"Trials: {', '.join(f'{count} {status}' for status, count in counts.items())}. See {out / 'trials.csv'}")
+    print(f"The best validation score is {tuned.score:.4g}, with {tuned.settings or 'the settings that it began with'}")
+    print(f"To train with them: radio-gym train {tuned.file} --out FOLDER")
 
 
 @app.command()

@@ -105,7 +105,7 @@ class _Walk:
             return [cls.__qualname__]
         self.met_users_code = True
         members = {
-            name: member
+            name: repr(member) if isinstance(member, gym.Space) else member  # seeding a space changes no env
             for name, member in vars(cls).items()
             if isinstance(member, types.FunctionType) or not (name.startswith("__") or name in _CLASS_BOOKKEEPING)
         }

@@ -32,6 +32,11 @@ def suite_files(pattern: str) -> list[Path]:
     return [path for folder in folders for path in sorted(folder.glob(pattern))]
 
 
+def package_files(packages: Iterable[str], pattern: str) -> list[Path]:
+    """The files that match in some top-level packages, none of which is imported."""
+    return [path for package in packages for path in sorted(_folder(package).glob(pattern))]
+
+
 def is_users(module: str | None) -> bool:
     """Whether a module is the user's own code, which may change from one call to the next."""
     package = (module or "__main__").partition(".")[0]

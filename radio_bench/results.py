@@ -96,6 +96,11 @@ class Result:
         return self.problem.readings
 
     @property
+    def trials(self) -> int | None:
+        """How many settings were tried to find the agent's, if it was tuned."""
+        return self.identity.settings.get("trials")
+
+    @property
     def objective(self) -> str:
         """The column that holds the objective, such as ``mean_rate``."""
         return next(iter(self.metrics))
@@ -138,6 +143,7 @@ class Result:
         """What must stand beside its score in every table."""
         notes = {
             f"uses {self.uses}": self.uses,
+            f"tuned in {self.trials} trial{'s' * (self.trials != 1)}": self.trials,
             "seen channels": self.seen_channels,
             f"unfinished, at {self.timesteps or 0:,} steps": not self.finished,
         }

@@ -16,6 +16,7 @@ from radio_bench.sweeps.running import sweep
 from radio_bench.training.learners import learner
 from radio_bench.training.presets import preset, preset_names
 from radio_bench.training.runs import Run
+from radio_bench.tuning.running import tune
 from radio_bench.vec_env import BatchedVecEnv, make_batched_env
 from radio_gym.registry import installed_suites
 from sb3_ext.apg.apg import APG
@@ -70,6 +71,7 @@ __all__ = [
     "save_figure",
     "sweep",
     "train",
+    "tune",
 ]
 
 installed_suites()

@@ -51,7 +51,7 @@ def _scores(group: Group) -> dict[str, Any]:
         | spread({name: by_seed[name] for name in first.metrics})
         | {name: values.mean() for name, values in by_seed.items() if name.startswith("reference_")}
         | {"episodes": len(first.episodes), "unsolved": by_seed["unsolved"].mean()}
-        | {"validation_score": _mean([group.validation_score]), "finished": first.finished}
+        | {"validation_score": _mean([group.validation_score]), "finished": first.finished, "trials": first.trials}
         | {"uses": first.uses, "seen_channels": first.seen_channels, "reference": first.reference}
         | {"notes": "; ".join(group.notes)}
     )

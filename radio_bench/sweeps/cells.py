@@ -24,7 +24,8 @@ from radio_bench.scoring.evaluation import score
 from radio_bench.storage import read_json, write_json
 from radio_bench.sweeps.study import Cell
 from radio_bench.training.running import train_run
-from radio_bench.training.runs import Run, is_run_folder
+from radio_bench.training.runs import CHECKPOINT, Run, is_run_folder
+from radio_bench.training.validation import Pruned
 from radio_gym.data.files import file_hash
 
 RESULT, VALIDATION, OUTCOME, RUN = "result.json", "validation.json", "outcome.json", "run"
@@ -74,7 +75,7 @@ def run_cell(cell: Cell, folder: Path) -> None:
     before = Outcome.of(folder)
     Outcome("failed", "It was interrupted", before.slow_factory_files if before else None).save(folder)
     try:
-        problem = Problem(cell.env, cell.env_kwargs, "test")
+        problem = Problem(cell.env, cell.env_kwargs, cell.problem.split)
         if problem.record.key != cell.problem.key:
             raise ValueError(
                 f"This worker's {problem.env_id} is not the study's: its code, data or reference differs. "
@@ -100,8 +101,12 @@ def _train(cell: Cell, folder: Path) -> Outcome:
         home.rename(home.with_name(f"outdated-run-{uuid.uuid4().hex[:8]}"))
         run = None
     if run is None or not run.finished:
-        run = train_run(cell.run, home)
-    run.evaluate(episodes=cell.episodes).save(folder / RESULT)
+        try:
+            run = train_run(cell.run, home, floors=cell.floors)
+        except Pruned:
+            run = replace(Run.open(home), config=cell.run)
+    run.evaluate(episodes=cell.episodes, split=cell.problem.split).save(folder / RESULT)
+    (home / CHECKPOINT).unlink(missing_ok=True)  # that of a pruned run
     return Outcome("ran")
 
 

@@ -19,7 +19,7 @@ from radio_bench.scoring.evaluation import MAX_EPISODES
 from radio_bench.storage import digest
 from radio_bench.training.config import RunConfig
 from radio_bench.training.learners import is_plain, load_learner
-from radio_bench.training.presets import learner_names, merged, run_config, trains
+from radio_bench.training.presets import is_settings_file, learner_names, merged, read_settings, run_config, trains
 from radio_bench.training.weights import weights_fit
 from radio_gym.settings import Settings, unknown_name
 
@@ -132,6 +132,8 @@ class Cell:
     """Set for an agent with ``trained_at``."""
     trained_in: "Cell | None" = None
     """The cell that trains its run, if that is on another problem."""
+    floors: tuple[float | None, ...] = ()
+    """For a trial of a search: where its run is pruned."""
 
     @property
     def is_factory(self) -> bool:
@@ -203,7 +205,8 @@ def _cells(
 ) -> Iterator[Cell]:
     if clashes := entry.env_kwargs.keys() & swept.keys():
         raise ValueError(f"The agent {entry.agent!r} sets {', '.join(clashes)}, which the grid sweeps")
-    shared_kwargs = point.given | _located(entry.env_kwargs, home)
+    agent = str(home / Path(entry.agent).expanduser()) if is_settings_file(entry.agent) else entry.agent
+    shared_kwargs = _needs(agent, point) | point.given | _located(entry.env_kwargs, home)
     if study.draw_per_seed and "channel_seed" in shared_kwargs:
         raise ValueError("draw_per_seed sets channel_seed itself")
     learns = trains(entry.agent)
@@ -214,13 +217,15 @@ def _cells(
     for seed in seeds:
         env_kwargs = shared_kwargs | ({"channel_seed": seed} if study.draw_per_seed else {})
         problem = point if env_kwargs == point.given else Problem(env, env_kwargs, "test")
-        run = run_config(entry.agent, env, seed=seed, env_kwargs=env_kwargs, **changes) if learns else None
+        run = (
+            run_config(agent, env, with_its_env=False, seed=seed, env_kwargs=env_kwargs, **changes) if learns else None
+        )
         if run and seed == seeds[0] and not is_plain(load_learner(run.algorithm)):
             run.build(for_training=False)  # the algorithm checks the values
         key = run.key() if run else digest([problem.record.model, _untrained(entry, problem), entry.batched, seed])
         details = [f"{name}={value}" for name, value in swept.items()] + [f"seed {seed}"] * (seed is not None)
         yield Cell(
-            id=f"{re.sub(r'[^A-Za-z0-9]+', '-', entry.algorithm or entry.agent).strip('-')[:40]}-{key}",
+            id=f"{re.sub(r'[^A-Za-z0-9]+', '-', entry.algorithm or Path(entry.agent).name).strip('-')[:40]}-{key}",
             name=entry.label,
             label=", ".join([f"{entry.label} on {point.env_id}", *details]),
             point=point.record,
@@ -235,6 +240,12 @@ def _cells(
             validation_episodes=with_levels
             * (study.validation_episodes or RunConfig.model_fields["validation_episodes"].default),
         )
+
+
+def _needs(agent: str, point: Problem) -> dict[str, Any]:
+    """Of the env arguments in an agent's file, those for how it sees and acts. The problem is the study's to set."""
+    own = read_settings(agent).get("env_kwargs", {}) if is_settings_file(agent) else {}
+    return {name: value for name, value in own.items() if name in point.record.agent_arguments}
 
 
 def _located(data: Any, home: Path) -> Any:

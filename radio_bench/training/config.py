@@ -44,6 +44,8 @@ class RunConfig(Settings):
     validation_episodes: int = Field(100, ge=1, le=1_000_000)
     name: str | None = None
     """What tables call it, if not by its algorithm."""
+    trials: int | None = Field(None, ge=1)
+    """How many settings were tried to find these. Tables state it."""
 
     @field_validator("wrappers", mode="before")
     @classmethod
@@ -88,7 +90,9 @@ class RunConfig(Settings):
 
     def settings(self) -> dict[str, Any]:
         """All that shapes the agent, apart from the problem and the seed."""
-        values = self.model_dump(exclude={"algorithm", "env", "env_kwargs", "arguments", "seed", "name", "wrappers"})
+        values = self.model_dump(
+            exclude={"algorithm", "env", "env_kwargs", "arguments", "seed", "name", "wrappers"}, exclude_none=True
+        )
         if self.wrappers:  # a run without any keeps the key that it has always had
             values["wrappers"] = self.loaded_wrappers()
         found = learners.flat_settings(self.arguments | values, learners.load_learner(self.algorithm))

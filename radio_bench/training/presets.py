@@ -11,9 +11,12 @@ import gymnasium as gym
 from radio_bench import names
 from radio_bench.installation import suite_files
 from radio_bench.problem import registered_id
+from radio_bench.storage import read_json, stored_format, write_json
 from radio_bench.training.config import RunConfig, sb3_arguments
 from radio_bench.training.learners import installed_learners, is_learner
 from radio_gym.settings import unknown_name
+
+SETTINGS_FORMAT = 1
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
@@ -53,9 +56,32 @@ def learner_names() -> list[str]:
     return [*installed_learners(), *preset_names()]
 
 
+def is_settings_file(agent: str) -> bool:
+    """Whether it names a user's TOML file of a run, or the JSON file that ``tune`` wrote."""
+    return agent.lower().endswith((".toml", ".json"))
+
+
+def save_settings(config: RunConfig, path: Path) -> None:
+    """Write all of a run but its seed, so that the file means the same after a preset has changed."""
+    write_json(path, {"format": SETTINGS_FORMAT, "settings": config.model_dump(mode="json", exclude={"seed"})})
+
+
+def read_settings(path: str) -> dict[str, Any]:
+    """The keys of a run in such a file. Those of a TOML file hold the ``agent`` that they change."""
+    if path.lower().endswith(".toml"):
+        if not isinstance(agent := (settings := read_toml(path)).get("agent"), str) or agent.lower().endswith(".toml"):
+            raise ValueError(f'{path} must name an algorithm or a preset, as in agent = "NAME"')
+        return settings
+    stored = read_json(Path(path))
+    if not isinstance(stored.get("settings"), dict):
+        raise ValueError(f"{path} holds no settings of a learner. Give the best.json that tune wrote")
+    stored_format(stored, SETTINGS_FORMAT, f"file of settings ({path})")
+    return stored["settings"]
+
+
 def trains(agent: str) -> bool:
-    """Whether a name stands for a preset or a learner."""
-    if agent in _presets() or agent.lower() in installed_learners():
+    """Whether a name stands for a preset, a learner or a file of settings."""
+    if is_settings_file(agent) or agent in _presets() or agent.lower() in installed_learners():
         return True
     return names.is_name(agent) and is_learner(names.load(agent))
 
@@ -69,9 +95,24 @@ def preset(name: str, env: Any = None) -> dict[str, Any]:
     return sb3_arguments({"policy": "MlpPolicy", **table.get("arguments", {})}, actions)
 
 
-def run_config(agent: str, env: str | None = None, **changes: Any) -> RunConfig:
-    """A preset with changes, checked. An algorithm's name stands for its preset for ``env``, if it has one."""
-    if agent in _presets():
+def requested_config(agent: Any, env: str | None, changes: Mapping[str, Any]) -> RunConfig:
+    """From the arguments of ``train``, whose agent may also be a class, a function or a path."""
+    settings: dict[str, Any] = dict(changes) | ({"env": env} if env else {})
+    return run_config(names.name_of(agent) if callable(agent) else str(agent), **settings)
+
+
+def run_config(agent: str, env: str | None = None, with_its_env: bool = True, **changes: Any) -> RunConfig:
+    """A preset or a file with changes, checked. An algorithm's name stands for its preset for ``env``, if it has one.
+
+    ``with_its_env=False`` leaves out the ``env_kwargs`` of a file.
+    """
+    base: dict[str, Any]
+    if is_settings_file(agent):
+        base = read_settings(agent) | ({} if with_its_env else {"env_kwargs": {}})
+        if "agent" in base:
+            return run_config(with_its_env=with_its_env, **merged(base, changes | ({"env": env} if env else {})))
+        env = env or base.get("env")
+    elif agent in _presets():
         base = _presets()[agent] | ({} if "algorithm" in changes else {"name": agent})
         env = env or base["env"]
     elif not names.is_name(agent) and not trains(agent):

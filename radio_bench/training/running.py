@@ -12,12 +12,14 @@ from radio_bench.scoring.achievable import require_reach
 from radio_bench.training.config import RunConfig
 from radio_bench.training.learners import is_plain, load_learner
 from radio_bench.training.runs import CHECKPOINT, Run, is_run_folder
-from radio_bench.training.validation import History, Validator
+from radio_bench.training.validation import Floors, History, Validator
 from radio_bench.training.weights import Weights, copied, plain_loop
 
 
-def train_run(config: RunConfig, folder: str | Path, progress_bar: bool = False, device: str = "cpu") -> Run:
-    """Train into ``folder``, or go on with the same run if it was interrupted there."""
+def train_run(
+    config: RunConfig, folder: str | Path, progress_bar: bool = False, device: str = "cpu", floors: Floors = ()
+) -> Run:
+    """Train into ``folder``, or go on with the same run if it was interrupted there. See ``Validator`` for floors."""
     folder, learner = Path(folder), load_learner(config.algorithm)
     with one_thread():
         # Any error in the problem or the arguments comes before the folder is touched.
@@ -29,11 +31,11 @@ def train_run(config: RunConfig, folder: str | Path, progress_bar: bool = False,
                 run = _claim(folder, config)
                 with tqdm(total=config.timesteps, disable=not progress_bar, unit="step") as bar:
                     if model is None:
-                        weights = _train_plain(run, bar)
+                        weights = _train_plain(run, bar, floors)
                     else:
                         from radio_bench.training.sb3_training import train_model  # a plain learner needs no SB3
 
-                        weights = train_model(run, model, bar)
+                        weights = train_model(run, model, bar, floors)
                 run.save_weights("final", weights)
                 for leftover in (folder / CHECKPOINT, *folder.glob(".*.partial*")):
                     leftover.unlink(missing_ok=True)
@@ -57,9 +59,9 @@ def _claim(folder: Path, config: RunConfig) -> Run:
     return replace(run, config=config).written()  # its data may lie elsewhere now
 
 
-def _train_plain(run: Run, bar: tqdm) -> Weights:
+def _train_plain(run: Run, bar: tqdm, floors: Floors) -> Weights:
     """Follow a learner's own loop. It has no checkpoint to resume from, so it always starts anew."""
-    config, validator, validated_at, last = run.config, Validator(run, History(), bar), 0, None
+    config, validator, validated_at, last = run.config, Validator(run, History(), bar, floors), 0, None
     for last in plain_loop(config):
         steps = last[0]
         validator.show(steps)

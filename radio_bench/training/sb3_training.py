@@ -14,7 +14,7 @@ from radio_bench import process
 from radio_bench.installation import versions
 from radio_bench.storage import replacing
 from radio_bench.training.runs import CHECKPOINT, Run
-from radio_bench.training.validation import History, Validator
+from radio_bench.training.validation import Floors, History, Validator
 from radio_bench.training.weights import Weights, copied
 
 _LOGS_A_RUN = 100
@@ -85,12 +85,12 @@ def _resume(run: Run) -> tuple[BaseAlgorithm, History, Any]:
     return model, history, generators
 
 
-def train_model(run: Run, fresh: BaseAlgorithm, bar: tqdm) -> Weights:
+def train_model(run: Run, fresh: BaseAlgorithm, bar: tqdm, floors: Floors) -> Weights:
     """Train ``fresh``, or the model of the run's checkpoint, to the end. Returns the final weights."""
     model, history, generators = _resume(run) if (run.folder / CHECKPOINT).exists() else (fresh, History(), None)
     model.set_logger(configure(str(run.folder / "tensorboard"), ["tensorboard"]))
     try:
-        callback = _CheckpointCallback(Validator(run, history, bar), model.num_timesteps, generators)
+        callback = _CheckpointCallback(Validator(run, history, bar, floors), model.num_timesteps, generators)
         quiet: Any = None
         model.learn(run.config.timesteps - model.num_timesteps, callback, log_interval=quiet, reset_num_timesteps=False)
         callback.validate()

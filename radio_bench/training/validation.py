@@ -3,9 +3,9 @@
 import csv
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from tqdm.auto import tqdm
 
@@ -15,7 +15,12 @@ from radio_bench.training.learners import installed_learners
 from radio_bench.training.runs import Run, validated
 from radio_bench.training.weights import Weights, agent_with, copied
 
+Floors: TypeAlias = Sequence[float | None]
 _NOT_IN_CURVES = ("episodes", "unsolved", "solved", "decision_s", "batched_decision_s")
+
+
+class Pruned(Exception):
+    """A run fell below its floor, and is not worth its remaining steps."""
 
 
 @dataclass
@@ -29,10 +34,14 @@ class History:
 
 
 class Validator:
-    """Keeps a run's folder up to date. Its own time does not count as training."""
+    """Keeps a run's folder up to date. Its own time does not count as training.
 
-    def __init__(self, run: Run, history: History, bar: tqdm) -> None:
-        self.run, self.history, self._bar = run, history, bar
+    :param floors: ``floors[k]`` is the least that the best score must be after k of the run's ``checkpoints`` equal
+        parts, if there is such a number. A run below it raises :class:`Pruned`.
+    """
+
+    def __init__(self, run: Run, history: History, bar: tqdm, floors: Floors = ()) -> None:
+        self.run, self.history, self._bar, self._floors = run, history, bar, dict(enumerate(floors))
         self.restart_clock()
 
     def restart_clock(self) -> None:
@@ -70,6 +79,9 @@ class Validator:
             table = csv.DictWriter(file, list(history.curve[0]), extrasaction="ignore", lineterminator="\n")
             table.writeheader()
             table.writerows(history.curve)
+        floor = self._floors.get(steps * self.run.config.checkpoints // self.run.config.timesteps)
+        if floor is not None and history.best_merit[0] < floor:
+            raise Pruned
         self.restart_clock()
         return figures
 

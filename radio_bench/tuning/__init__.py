@@ -1,0 +1,1 @@
+"""Searching a learner's settings on validation episodes."""
