@@ -1,10 +1,13 @@
 """The examples, and the code blocks of the docs, run as a user would run them."""
 
+import json
 import re
 import runpy
 import shutil
+import tempfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import run_python
 from matplotlib import pyplot
@@ -49,6 +52,19 @@ def test_study(tmp_path):
     (tmp_path / "study.toml").write_text(text.replace("[0, 1, 2]", "[0]").replace("= 100", "= 2").replace("5, 10", "5"))
     assert sb3_ext.sweep(tmp_path / "study.toml", tmp_path / "out").ran == 6
     assert "sweep-num_primaries-1.png" in sb3_ext.report(tmp_path / "out", tmp_path / "report").read_text()
+
+
+def test_the_notebook_leads_to_a_figure(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    cells = json.loads((ROOT / "examples/from_install_to_figure.ipynb").read_text(encoding="utf-8"))["cells"]
+    install, *others = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    assert install.startswith("%pip install") and (ROOT / "examples" / install.split()[-1] / "pyproject.toml").exists()
+    code = re.sub(r"timesteps=[\d_]+", "timesteps=1", "\n".join(others)).replace("[0, 1, 2]", "[0]")
+    exec(re.sub(r"episodes=\d+", "episodes=2", code), {})
+    pyplot.close("all")
+    rows = pd.read_csv("output/notebook/rate.csv")
+    assert rows["agent"].value_counts().to_dict() == {"APG": 3, "Mine": 3, "Optimum": 3}
 
 
 def test_the_gallery_runs_and_its_paper_has_no_overfull_box(tmp_path, monkeypatch):

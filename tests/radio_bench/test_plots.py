@@ -150,6 +150,14 @@ def test_a_hundred_agents_differ_in_grey(tmp_path, monkeypatch):
     assert len({(each["marker"], each["linestyle"], each["fillstyle"]) for each in found}) == 100
 
 
+def test_rounding_is_not_magnified_and_no_agent_is_dropped_in_silence(by_power):
+    axes = sb3_ext.plot_sweep([steady(0.5 + 1e-7 * n, "Mine", report_delay=n) for n in (0, 1)])
+    assert np.ptp(axes.get_ylim()) > 0.05 * axes.lines[0].get_ydata()[0]
+    older = dataclasses.replace(by_power[3], metrics={"mean_rate": by_power[3].metrics["mean_rate"]})
+    with pytest.warns(UserWarning, match="leave out maximum_ratio"):
+        assert len(sb3_ext.plot_cdf([by_power[0], older], "sum_rate").lines) == 1
+
+
 def test_decades_get_a_log_axis_that_keeps_a_zero():
     for losses, scale in [((0.0, 0.01, 0.02), "linear"), ((1e-3, 0.1), "log"), ((0.0, 1e-3, 0.1), "symlog")]:
         assert sb3_ext.plot_sweep([steady(0, "Mine", report_loss=each) for each in losses]).get_xscale() == scale

@@ -2,7 +2,6 @@
 
 import functools
 import textwrap
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,8 +26,10 @@ from radio_gym.settings import unknown_name
 
 _HEIGHT_IN, _PANEL_HEIGHT_IN = 2.35, 1.15
 """Without the legend: of a figure with one panel, and of each of several."""
-_MARGIN_IN = 0.65
-"""About what the label and the ticks of an axis take."""
+_MARGIN_IN, _EDGES_IN = 0.65, 0.25
+"""About what the label and the ticks of an axis take, and what a legend leaves free of the figure's width."""
+_FLAT, _AROUND_FLAT = 1e-5, (0.95, 1.05)
+"""Values that differ by less than this share differ by rounding, and the axis spans this much around them."""
 _LETTER_WIDTH = 0.47
 """The mean width of a letter, in units of the font's size."""
 _MARKERS_A_LINE = 8
@@ -90,6 +91,10 @@ class Canvas:
         self.label(axis, quantity.heading(unit.symbol))
         if units.spans_decades(values) and not (quantity.is_gain or unit.symbol.startswith("dB")):
             axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
+        shown = unit.convert(values)
+        if len(shown) > 1 and np.ptp(shown) < _FLAT * abs(shown[0]):
+            ends = [(share * shown[0],) * 2 for share in _AROUND_FLAT]
+            axis.axes.update_datalim(ends, updatex=axis is axis.axes.xaxis, updatey=axis is axis.axes.yaxis)
         return unit.convert
 
     def label(self, axis: Axis, label: str) -> None:
@@ -102,19 +107,13 @@ class Canvas:
             label = "\n".join(map(latex_text, lines) if axis.label.get_usetex() else lines)
         axis.set_label_text(label)
 
-    def remark(self, remark: str) -> None:
-        """Tell the reader something."""
-        if "remarks" in self._options:
-            self._options["remarks"].append(remark)
-        else:
-            warnings.warn(remark, stacklevel=3)
-
     def finish(self, rows: pd.DataFrame) -> Axes:
         """Add the legend, and keep the rows for :func:`save_figure`."""
         _rows.update(dict.fromkeys(self.panels, rows))
         if self.entries:
-            room_in = self.figure.get_figwidth() - _MARGIN_IN if self.is_new else self.axes.bbox.width / self.figure.dpi
-            height_in = add_legend(self.axes, self.entries, room_in)
+            whole_in, own_in = self.figure.get_figwidth(), self.axes.bbox.width / self.figure.dpi
+            widths_in = (whole_in - _MARGIN_IN, whole_in - _EDGES_IN) if self.is_new else (own_in, own_in)
+            height_in = add_legend(self.axes, self.entries, *widths_in)
             if self.is_new:
                 self.figure.set_figheight(self.figure.get_figheight() + height_in)
         return self.axes

@@ -12,7 +12,7 @@ from radio_bench.reporting import replays, tables
 from radio_bench.reporting.grouping import Group
 from radio_bench.reporting.labels import Quantity
 from radio_bench.reporting.plots.canvas import Canvas, Options, canvas
-from radio_bench.reporting.plots.series import Where, common_metric, select, series_of, swept_arguments
+from radio_bench.reporting.plots.series import Where, common_metric, remark, select, series_of, swept_arguments
 from radio_bench.reporting.plots.sweeps import Sweep
 from radio_bench.results import Result
 
@@ -26,7 +26,7 @@ def plot_cdf(
 
     A draw's value is the mean over its episode. The parameters are those of :func:`plot_sweep`.
     """
-    quantity, groups = common_metric(select(results, where), metric)
+    quantity, groups = common_metric(select(results, where), metric, options)
     all_series, frames = series_of(groups), []
     draws = [_pooled(series.groups[0], quantity) for series in all_series]
     with canvas(ax, all_series, **options) as drawing:
@@ -56,7 +56,7 @@ def plot_outage(
     :param threshold: in the metric's own unit. With one, the figure runs along the swept argument. Without one, or
         if nothing was swept, it runs along the threshold. The other parameters are those of :func:`plot_sweep`.
     """
-    quantity, groups = common_metric(select(results, where), metric)
+    quantity, groups = common_metric(select(results, where), metric, options)
     if threshold is None and along:
         raise ValueError(f"The outage along {along} needs a threshold")
     if threshold is not None and not math.isfinite(threshold):
@@ -149,7 +149,7 @@ def plot_actions(results: Any, *, ax: Axes | None = None, where: Where = None, *
         drawing.label(drawing.axes.xaxis, "Action (its first entry)")
         drawing.label(drawing.axes.yaxis, "Slots (%)")
         if missing := [group.agent for group in groups if group not in taken and not group.is_bound]:
-            drawing.remark(
-                f"The actions of {', '.join(missing)} are left out: only runs and baselines can be replayed."
+            remark(
+                options, f"The actions of {', '.join(missing)} are left out: only runs and baselines can be replayed."
             )
         return drawing.finish(pd.concat(frames))

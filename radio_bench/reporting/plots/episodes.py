@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from radio_bench.reporting import replays, tables
 from radio_bench.reporting.grouping import Group
 from radio_bench.reporting.labels import Quantity
-from radio_bench.reporting.plots.canvas import Canvas, Options, canvas
-from radio_bench.reporting.plots.series import Series, Where, common_metric, select, series_of
+from radio_bench.reporting.plots.canvas import Options, canvas
+from radio_bench.reporting.plots.series import Series, Where, common_metric, remark, select, series_of
 from radio_bench.results import Timeline
 from radio_gym.settings import unknown_name
 
@@ -48,7 +48,7 @@ def plot_episode(
     groups = select(results, where)
     timelines = replays.timelines(groups, episode)
     names = [metrics] if isinstance(metrics, str) else list(metrics or next(iter(timelines.values())).shows)
-    quantities = [_OF_ANY_ENV.get(name) or common_metric(list(timelines), name)[0] for name in names]
+    quantities = [_OF_ANY_ENV.get(name) or common_metric(list(timelines), name, options)[0] for name in names]
     all_series = series_of(list(timelines))
     frames = [_slot_rows(series, timelines[series.groups[0]], quantities)[:slots] for series in all_series]
     rows = pd.concat(frames)
@@ -60,7 +60,7 @@ def plot_episode(
         drawing.label(drawing.panels[-1].xaxis, "Slot")
         drawing.panels[-1].locator_params("x", integer=True)
         drawing.figure.align_ylabels(drawing.panels)
-        _name_the_missing(drawing, groups, timelines, episode)
+        _name_the_missing(options, groups, timelines, episode)
         drawing.finish(rows)
         return drawing.axes if isinstance(metrics, str) else np.array(drawing.panels)
 
@@ -115,10 +115,10 @@ def plot_beams(
         axes.grid(False, axis="x")
         drawing.label(axes.xaxis, "Angle (degrees)")
         drawing.label(axes.yaxis, "Beam gain (dB)")
-        _name_the_missing(drawing, groups, timelines, episode)
+        _name_the_missing(options, groups, timelines, episode)
         return drawing.finish(rows)
 
 
-def _name_the_missing(drawing: Canvas, groups: list[Group], timelines: dict[Group, Timeline], episode: int) -> None:
+def _name_the_missing(options: Options, groups: list[Group], timelines: dict[Group, Timeline], episode: int) -> None:
     if missing := dict.fromkeys(group.agent for group in groups if group not in timelines and not group.is_bound):
-        drawing.remark(f"Episode {episode} is drawn without {', '.join(missing)}. {replays.WHO_HAS_EPISODES}.")
+        remark(options, f"Episode {episode} is drawn without {', '.join(missing)}. {replays.WHO_HAS_EPISODES}.")

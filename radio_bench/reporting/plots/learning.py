@@ -11,7 +11,7 @@ from radio_bench.reporting import tables, training_rows
 from radio_bench.reporting.grouping import Group, by_place
 from radio_bench.reporting.plots.canvas import Options, canvas
 from radio_bench.reporting.plots.intervals import add_band
-from radio_bench.reporting.plots.series import Where, common_metric, select, series_of
+from radio_bench.reporting.plots.series import Where, common_metric, remark, select, series_of
 from radio_bench.reporting.replays import NothingToDraw
 
 _LOG_STEPS_RATIO = 5
@@ -32,7 +32,7 @@ def plot_curves(
     It needs run folders or a sweep's folder. Agents that do not train are level lines. The parameters are those of
     :func:`plot_sweep`.
     """
-    quantity, groups = common_metric(select(results, where), metric)
+    quantity, groups = common_metric(select(results, where), metric, options)
     curves = {group: rows for group in groups if group.runs and quantity.name in (rows := training_rows.curve(group))}
     if not curves:
         raise NothingToDraw(f"There is no learning curve of {quantity.name}: pass run folders, or a sweep's folder")
@@ -68,6 +68,6 @@ def plot_curves(
         axes.xaxis.set_major_formatter(EngFormatter(sep="", usetex=False, useMathText=False))
         axes.xaxis.set_minor_formatter("")
         drawing.label(axes.xaxis, "Training steps")
-        for remark in remarks:
-            drawing.remark(remark)
+        for each in remarks:
+            remark(options, each)
         return drawing.finish(rows)

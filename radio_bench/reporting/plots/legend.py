@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -14,6 +15,8 @@ from matplotlib.textpath import text_to_path
 
 POINTS_AN_INCH = 72
 _LINE_SPACING = 1.2
+_CENTRED = {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}
+_FLUSH_RIGHT = {"loc": "lower right", "bbox_to_anchor": (1, 1)}
 
 
 def as_plain_text(text: Text, name: str) -> None:
@@ -21,8 +24,11 @@ def as_plain_text(text: Text, name: str) -> None:
     text.set(text=name, parse_math=False, usetex=False)
 
 
-def add_legend(axes: Axes, entries: Mapping[str, Artist], room_in: float) -> float:
-    """Add it in as many columns as fit into a width. Returns about how high it is, in inches."""
+def add_legend(axes: Axes, entries: Mapping[str, Artist], axes_in: float, room_in: float) -> float:
+    """Add it in as many columns as fit into ``room_in``. Returns about how high it is. All lengths are in inches.
+
+    One that is wider than the axes reaches out to their left, over the label and the ticks.
+    """
     rc, font = mpl.rcParams, FontProperties(size=mpl.rcParams["legend.fontsize"])
     size = font.get_size_in_points()
     room, gap = room_in * POINTS_AN_INCH, size * rc["legend.columnspacing"]
@@ -37,16 +43,15 @@ def add_legend(axes: Axes, entries: Mapping[str, Artist], room_in: float) -> flo
         textwrap.wrap(name, max(int(0.9 * len(name) * (room - handle) / each), 1)) if each > room - handle else [name]
         for name, each in zip(names, widths, strict=True)
     ]
-    columns = next(
-        count
-        for count in range(len(names), 0, -1)
-        if count == 1 or sum(max(each) + handle + gap for each in _columns(widths, count)) - gap <= room
-    )
+
+    def total(columns: int) -> float:
+        return sum(max(each) + handle + gap for each in _columns(widths, columns)) - gap
+
+    columns = next(count for count in range(len(names), 0, -1) if count == 1 or total(count) <= room)
     columns = math.ceil(len(names) / math.ceil(len(names) / columns))  # no more than that many rows need
+    place: Any = _CENTRED if total(columns) <= axes_in * POINTS_AN_INCH else _FLUSH_RIGHT
     # The names are set late, since a legend drops those that begin with an underscore.
-    legend = axes.legend(
-        list(entries.values()), ["name"] * len(names), loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns
-    )
+    legend = axes.legend(list(entries.values()), ["name"] * len(names), ncols=columns, **place)
     for text, wrapped in zip(legend.get_texts(), lines, strict=True):
         as_plain_text(text, "\n".join(wrapped))
     rows = max(map(sum, _columns(list(map(len, lines)), columns)))

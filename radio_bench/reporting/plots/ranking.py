@@ -33,7 +33,7 @@ def plot_scores(
 
     The parameters are those of :func:`plot_sweep`.
     """
-    quantity, groups = common_metric(select(results, where), metric)
+    quantity, groups = common_metric(select(results, where), metric, options)
     ranked = [group for rivals in by_place(groups).values() for group in _ranked(rivals, quantity)]
     all_series, rows = series_of(ranked, with_dashes=False), tables.scores(ranked)
     with canvas(ax, all_series, **options) as drawing:

@@ -1,5 +1,6 @@
 """From what a user passes as results to the lines of a figure."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -62,13 +63,25 @@ def _is(value: Any, wanted: Any) -> bool:
     return content(value) == content(described(wanted)) or text(value) == wanted
 
 
-def common_metric(groups: Sequence[Group], name: str | None) -> tuple[Quantity, list[Group]]:
+def remark(options: Mapping[str, Any], said: str) -> None:
+    """Tell a figure's reader something: in the list of the option ``remarks``, or else as a warning."""
+    if "remarks" in options:
+        options["remarks"].append(said)
+    else:
+        warnings.warn(said, stacklevel=3)
+
+
+def common_metric(
+    groups: Sequence[Group], name: str | None, options: Mapping[str, Any]
+) -> tuple[Quantity, list[Group]]:
     """A metric, and the groups that have it. A bound, for one, has little but the objective."""
     having = [group for group in groups if name is None or name in labels.metric_names(group.first)]
     found = {labels.metric(group.first, name) for group in having or groups}
     if len(found) > 1:
         kinds = " and ".join(sorted(each.heading() for each in found))
         raise ValueError(f"These results cannot share an axis: they have {kinds}. Choose some of them with where=")
+    if lacking := dict.fromkeys(each.agent for each in set(groups) - set(having) if not each.is_bound):
+        remark(options, f"Figures of {name} leave out {', '.join(sorted(lacking))}, whose results do not have it.")
     return found.pop(), having
 
 

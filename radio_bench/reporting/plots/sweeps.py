@@ -38,7 +38,7 @@ def plot_sweep(
     :param along: the argument. It may be left out if only one was swept.
     :param where: keeps only some results, as in ``{"num_devices": 4, "agent": ["APG", "sdr"]}``.
     """
-    quantity, groups = common_metric(select(results, where), metric)
+    quantity, groups = common_metric(select(results, where), metric, options)
     sweep = Sweep(groups, along)
     with canvas(ax, sweep.series, **options) as drawing:
         rows = tables.scores(sweep.groups)
@@ -60,8 +60,8 @@ def plot_tradeoff(
 
     ``y`` is the objective by default. The other parameters are those of :func:`plot_sweep`.
     """
-    across, groups = common_metric(select(results, where), x)
-    up, groups = common_metric(groups, y)
+    across, groups = common_metric(select(results, where), x, options)
+    up, groups = common_metric(groups, y, options)
     sweep = Sweep(groups, along)
     with canvas(ax, sweep.series, **options) as drawing:
         rows, axes = tables.scores(sweep.groups), drawing.axes
