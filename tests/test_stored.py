@@ -1,4 +1,4 @@
-"""What the first release produced. Later ones must agree with it, so add to tests/stored, and never rewrite it."""
+"""What each release produced. Later ones must agree with it, so add to tests/stored, and never rewrite it."""
 
 from pathlib import Path
 
@@ -6,14 +6,25 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ENV_IDS, trajectory
+from helpers import ENV_IDS, named_trajectory, trajectory
 
 import sb3_ext
 
 STORED = Path(__file__).parent / "stored"
+LATER_IDS = ["EHSRFar-v0", "ISCPTHybrid-v0", "ISCPTSmall-v0"]
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", LATER_IDS)
+def test_a_later_ids_numbers_never_change(env_id):
+    stored = np.load(STORED / f"trajectory-{env_id}.npz")
+    played = {split: named_trajectory(gym.make(env_id, split=split), seed=7, steps=6) for split in ("train", "test")}
+    assert {"train observation", "test reward"} < set(stored)
+    for key, numbers in stored.items():
+        split, name = key.split()
+        np.testing.assert_allclose(played[split][name], numbers, rtol=1e-5, atol=1e-20, err_msg=key)
+
+
+@pytest.mark.parametrize("env_id", [each for each in ENV_IDS if each not in LATER_IDS])
 def test_an_ids_numbers_never_change(env_id):
     for split in ("train", "test"):
         stored = np.load(STORED / "trajectories.npz")[f"{env_id} {split}"]

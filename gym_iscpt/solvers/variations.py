@@ -9,6 +9,7 @@ from gym_iscpt import hybrid
 from gym_iscpt.solvers.joint import Joint, Point, best_of
 from gym_iscpt.solvers.local import local_search, shaken, starting_beams
 from gym_iscpt.solvers.relaxed import sdr
+from gym_iscpt.solvers.scaled import HARVEST_OUTAGE
 from gym_iscpt.solvers.sdp import is_quick
 from gym_iscpt.solvers.shapes import Fixed
 from gym_iscpt.solvers.solution import Solution, at_fixed_split
@@ -39,7 +40,11 @@ def joint_search(problem: Problem, robust: bool = True) -> Solution:
     start = joint.point(found.beams, joint.goal.with_even_split(found.extras), found.analog)
     cautious = Joint(problem, robust, _SPLIT_OUTAGE)
     moved = _refined(cautious, start)
-    moved = moved if moved.met else _refined(joint, start)
+    if not moved.met:
+        moved = _refined(joint, start)
+    elif problem.config.objective == "energy_efficiency":  # here the wider margin is paid for in power
+        bolder = _refined(joint, start)
+        moved = bolder if bolder.met and (1 - HARVEST_OUTAGE) * bolder.objective > moved.objective else moved
     if start.met and problem.config.csi_error_variance and moved.objective < (1 + _CLEAR_GAIN) * start.objective:
         moved = cautious.in_shape(Fixed(start.beams), start)
     return joint.solution(best_of([start, moved]))

@@ -35,7 +35,14 @@ show = ["actions"]
 
 
 @pytest.mark.parametrize(
-    ("study", "figures"), [("ehsr", range(5, 12)), ("iscpt", range(3, 11)), ("leaderboard", ENV_IDS)]
+    ("study", "figures"),
+    [
+        ("ehsr", range(5, 12)),
+        ("iscpt", range(3, 11)),
+        ("leaderboard", ENV_IDS),
+        ("hardware", ["floor", "circuit"]),
+        ("variations", ["chains", "efficiency", "tradeoff"]),
+    ],
 )
 @pytest.mark.parametrize("budget", ["quick", "paper"])
 def test_every_figure_is_a_valid_study(study, figures, budget):

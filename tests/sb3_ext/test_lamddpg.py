@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from delayed_cue import LEARNT, return_after_training
 from stable_baselines3 import DDPG, TD3
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
@@ -22,23 +23,6 @@ from sb3_ext.lamddpg.updating import _advantage
 
 POLICIES = [sb3_ext.PlainPolicy, sb3_ext.LSTMPolicy, sb3_ext.SEPolicy, sb3_ext.LSTMSEPolicy]
 BRIEF = {"learning_starts": 50, "batch_size": 32, "seed": 0}
-
-
-class DelayedCue(gym.Env):
-    """A sign is shown at first, and must be repeated four steps later."""
-
-    observation_space = gym.spaces.Box(-1, 1, (2,))
-    action_space = gym.spaces.Box(-1, 1, (1,))
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.cue, self.time = self.np_random.choice([-1, 1]), 0
-        return np.float32([self.cue, 0]), {}
-
-    def step(self, action):
-        self.time += 1
-        done = self.time == 5
-        return np.float32([0, self.time == 4]), float(done * self.cue * action[0]), done, False, {}
 
 
 class OddSpaces(gym.Env):
@@ -63,10 +47,24 @@ def untrained(before, model):
     return [name for name in names if torch.equal(before[name], model.policy.state_dict()[name])]
 
 
-@pytest.mark.parametrize(("policy", "low", "high"), [("MlpPolicy", 0.9, 1), ("PlainPolicy", -0.3, 0.3)])
+@pytest.mark.parametrize(("policy", "low", "high"), [("MlpPolicy", LEARNT, 1), ("PlainPolicy", -0.3, 0.3)])
 def test_only_memory_solves_the_delayed_cue(policy, low, high):
-    model = LAMDDPG(policy, DelayedCue(), seed=0).learn(10_000)
-    assert low < evaluate_policy(model, model.get_env(), 200)[0] <= high
+    assert low < return_after_training(policy, seed=0) <= high
+
+
+@pytest.mark.parametrize(("pull_weight", "low", "high"), [(1.0, 0, 1.5), (0.0, 2.5, 3.5)])
+def test_the_pull_frees_an_actor_where_the_critic_is_flat(pull_weight, low, high, monkeypatch):
+    model = LAMDDPG("SEPolicy", "Pendulum-v1", 1e-2, dueling=False, pull_weight=pull_weight, anneal=False, **BRIEF)
+    model.actor.head[-1].bias.data.fill_(3.0)
+    anchor = next(model.critic.parameters())
+
+    def values(states, *actions):  # the middle is better, and no slope says so
+        return [((action.abs() < 1) + 0 * (action + anchor.norm()),) for action in actions]
+
+    monkeypatch.setattr(model.critic, "values", values)
+    model.learn(400)
+    raw = model.actor.unroll(model.replay_buffer.sample_sequences(50, 1).frames[:, :1])
+    assert low < raw.abs().mean() < high
 
 
 def test_learns_pendulum():

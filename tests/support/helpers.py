@@ -26,6 +26,16 @@ def trajectory(env, seed=0, steps=6):
     return np.concatenate(numbers)
 
 
+def named_trajectory(env, seed, steps):
+    """The same by name, so that ``info`` may gain keys."""
+    first = env.reset(seed=seed)[0]
+    observations, rewards, terminated, truncated, infos = zip(*map(env.step, random_actions(env, steps)), strict=True)
+    shown = {"observation": [first, *observations], "reward": rewards, "ended": [terminated, truncated]}
+    return {name: np.array(each) for name, each in shown.items()} | {
+        key: np.array([info[key] for info in infos]) for key in infos[0]
+    }
+
+
 def differ(first, second):
     return first.shape != second.shape or not np.array_equal(first, second)
 
