@@ -58,12 +58,32 @@ class SolverPolicy:
         """The actions for the coming slot. ``solutions`` and ``solved`` then have an entry an episode."""
         if episodes.scene.channels is not self._channels:
             task: Any = episodes.task
-            self.solutions = [self.solver(task.problem(episodes, row)) for row in range(len(episodes.keys))]
+            self.solutions = self._solve([task.problem(episodes, row) for row in range(len(episodes.keys))])
             self.solved = np.array([each.status == "solved" for each in self.solutions])
             actions = [task.encode(each.beams, each.power_split, each.analog) for each in self.solutions]
             self._actions = episodes.backend.load(np.array(actions))
             self._channels = episodes.scene.channels
         return self._actions
+
+    def _solve(self, problems: list[Problem]) -> list["Solution"]:
+        return list(map(self.solver, problems))
+
+
+class SdrPolicy(SolverPolicy):
+    """``sdr``, on all episodes together.
+
+    :param as_reference: give a lone episode the very answer that it has in a batch. That is slower, and differs from
+        ``sdr``'s own in the fourth digit.
+    """
+
+    def __init__(self, robust: bool = True, as_reference: bool = False) -> None:
+        from gym_iscpt import solvers
+
+        super().__init__(partial(solvers.sdr, robust=robust))
+        self._solve_each, self._as_reference = partial(solvers.sdr_each, robust=robust), as_reference
+
+    def _solve(self, problems: list[Problem]) -> list["Solution"]:
+        return self._solve_each(problems) if self._as_reference or len(problems) > 1 else super()._solve(problems)
 
 
 class Random:
@@ -196,8 +216,8 @@ def register_solvers() -> None:
     or another built-in objective, it is ``joint_search``.
     """
     baseline = partial(register_baseline, ISCPTTask, tolerates=_ANY_CHANNEL)
-    baseline("sdr", partial(_policy, "sdr"), declines=_any_of(_varied, _no_relaxation))
-    baseline("nominal_sdr", partial(_policy, "sdr", robust=False), declines=_any_of(_varied, _no_relaxation))
+    baseline("sdr", SdrPolicy, declines=_any_of(_varied, _no_relaxation))
+    baseline("nominal_sdr", partial(SdrPolicy, robust=False), declines=_any_of(_varied, _no_relaxation))
     baseline("local_search", partial(_policy, "local_search"), declines=_any_of(_varied, _no_inverse))
     joint, not_joint = partial(baseline, tolerates=_ANY_STOCK_OBJECTIVE), _any_of(_unknown_objective, _no_inverse)
     joint("joint_search", partial(_policy, "joint_search"), declines=not_joint)
@@ -215,7 +235,8 @@ def register_solvers() -> None:
         ("local_search", _ANY_CHANNEL, _any_of(_varied, _no_inverse)),
         ("sdr", _ANY_CHANNEL, _any_of(_varied, _slow_relaxation)),
     ):
-        reference = Reference.from_baseline(f"{name}-1", partial(_policy, name))
+        policy = partial(SdrPolicy, as_reference=True) if name == "sdr" else partial(_policy, name)
+        reference = Reference.from_baseline(f"{name}-1", policy)
         register_reference(ISCPTTask, reference, tolerates=tolerates, declines=declines)
     for name in ("upper_bound", "ergodic_bound"):
         bound = Reference(f"{name}-1", partial(_bound, name))

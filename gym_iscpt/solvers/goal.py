@@ -98,7 +98,7 @@ class JointLagrangian(Lagrangian):
     def __init__(self, scaled: ScaledProblem, goal: Goal) -> None:
         super().__init__(scaled)
         self._goal = goal
-        self._multipliers = np.zeros(1)
+        self.prices = np.zeros(1)
 
     def parts(self, x: np.ndarray) -> list[np.ndarray]:
         """The shape's part of x, and the extras."""

@@ -1,4 +1,7 @@
-"""A problem's augmented Lagrangian: its gradient, its minimisation, and what its multipliers prove."""
+"""A problem's augmented Lagrangian: its gradient, its minimisation, and what its multipliers prove.
+
+It takes one problem, or a stack of them. Every array and every answer then has a leading axis.
+"""
 
 import math
 from typing import Any
@@ -7,6 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from gym_iscpt.physics import echo_information
+from gym_iscpt.solvers.infeasibility import by_constraint, highest, plane
 from gym_iscpt.solvers.scaled import ScaledProblem, inverse_roots, weighted_outer
 from gym_iscpt.solvers.shapes import Shape
 from radio_gym.phy.precoding import TINY, energy, received_powers
@@ -17,67 +21,75 @@ NO_FLOOR = 1e-300
 _PRECISION = 1e-4
 """How far a constraint that has a price may be from binding, as a share of its floor."""
 _HOPELESS_PRICE = 1e5
+_FIRST_STIFFNESS, _STIFFNESS_A_PRICE = 10.0, 1000.0
 _LBFGS = {"maxiter": 150, "maxcor": 20, "maxls": 60, "ftol": 1e-10, "gtol": 1e-6}
 
 
 class Lagrangian:
-    """Minus the sum rate in nats, plus the augmented terms of the constraints log(achieved/required) ≥ 0."""
+    """Minus the sum rate in nats, plus the augmented terms of the constraints log(achieved/required) ≥ 0.
 
-    def __init__(self, scaled: ScaledProblem) -> None:
-        self._scaled = scaled
-        self._probes = np.concatenate([scaled.channels, *scaled.targets])
-        floors = [np.zeros(len(scaled.channels)) + scaled.min_sinr, scaled.min_received, scaled.min_sensing]
-        self._log_floors = np.log(np.concatenate(floors) + NO_FLOOR)
-        self._multipliers = np.zeros(len(self._log_floors))
-        self._stiffness = 10.0
-        self._shortfall = math.inf
+    :param prices: the multiplier of each constraint to begin with: each SINR, each harvest, and sensing at each angle.
+    :param stiffness: the weight of the squared shortfalls, (..., 1).
+    """
+
+    def __init__(self, scaled: ScaledProblem, prices: Any = 0.0, stiffness: Any = _FIRST_STIFFNESS) -> None:
+        self._scaled, (*stack, count, size) = scaled, scaled.channels.shape
+        self._probes = np.concatenate([scaled.channels, scaled.targets.reshape(*stack, -1, size)], axis=-2)
+        self._adjoint, self._is_own = self._probes.conj().mT, np.eye(count, dtype=bool)
+        floors = [0 * scaled.worst_noise + scaled.min_sinr, scaled.min_received, scaled.min_sensing]
+        self._log_floors = np.log(np.concatenate(floors, axis=-1) + NO_FLOOR)
+        self.prices, self.stiffness = prices + 0 * self._log_floors, stiffness + 0 * self._log_floors[..., :1]
+        self._shortfall: Any = math.inf
+
+    def __getitem__(self, rows: np.ndarray) -> "Lagrangian":
+        """That of some problems of a stack, with their multipliers."""
+        return Lagrangian(self._scaled[rows], self.prices[rows], self.stiffness[rows])
 
     @property
-    def prices(self) -> np.ndarray:
-        """The multiplier of each constraint."""
-        return self._multipliers
-
-    @property
-    def settled(self) -> bool:
+    def settled(self) -> Any:
         """The constraints are met, and only those that bind have a price."""
         return self._shortfall < _PRECISION
 
     @property
-    def hopeless(self) -> bool:
+    def hopeless(self) -> Any:
         """The prices have run away, as they do where the constraints cannot be met."""
-        return bool(self._multipliers.max() > _HOPELESS_PRICE)
+        return self.prices.max(-1) > _HOPELESS_PRICE
 
     def descend(self, shape: Shape, x: np.ndarray) -> np.ndarray:
-        """One round: minimise by L-BFGS, then update the multipliers."""
+        """One round for one problem: minimise by L-BFGS, then update the multipliers."""
         bounds = self._bounds(shape, len(x))
         x = minimize(self.evaluate, x, (shape,), "L-BFGS-B", jac=True, bounds=bounds, options=_LBFGS).x
-        self.evaluate(x, shape)
-        self._shortfall = abs(self._pulls - self._multipliers).max() / self._stiffness
-        self._multipliers = self._pulls
-        # Stiffness in step with the prices: more than that only makes the valley narrower.
-        self._stiffness *= np.clip(1000 * (1 + self._multipliers.max()) / self._stiffness, 1, 5)
+        self.reprice(shape, x)
         return x
 
-    def evaluate(self, x: np.ndarray, shape: Shape) -> tuple[float, np.ndarray]:
+    def reprice(self, shape: Shape, x: np.ndarray) -> None:
+        """Update the multipliers at a minimum ``x``."""
+        self.evaluate(x, shape)
+        self._shortfall = (abs(self._pulls - self.prices) / self.stiffness).max(-1)
+        self.prices = self._pulls
+        # Stiffness in step with the prices: more than that only makes the valley narrower.
+        wanted = _STIFFNESS_A_PRICE * (1 + self.prices.max(-1, keepdims=True))
+        self.stiffness = wanted.clip(self.stiffness, 5 * self.stiffness)
+
+    def evaluate(self, x: np.ndarray, shape: Shape) -> tuple[Any, np.ndarray]:
         """The value and the gradient at ``x``. The tests hold the gradient to numerical differences."""
         beams, pull_back = shape.beams(x)
-        count = len(beams)
-        responses = beams @ self._probes.conj().T
-        heard, direct, slope = responses[:, :count], responses[:, count::2], responses[:, count + 1 :: 2]
-        signal, interference = received_powers(heard.T)
-        sensing = echo_information(responses[:, count:].T.reshape(-1, 2, count)) + TINY
+        *stack, count, _ = beams.shape
+        responses = beams @ self._adjoint
+        heard, direct, slope = responses[..., :count], responses[..., count::2], responses[..., count + 1 :: 2]
+        signal, interference = received_powers(heard.mT)
+        sensing = echo_information(responses[..., count:].mT.reshape(*stack, -1, 2, count)) + TINY
         # What is left of the ȧ responses beside the a responses is what gives the information its slope.
-        fit = np.vecdot(direct.T, slope.T) / (energy(direct.T) + TINY)
-        residual = slope - fit * direct
+        fits = np.vecdot(direct.mT, slope.mT) / (energy(direct.mT) + TINY)
+        residual = slope - fits[..., None, :] * direct
 
-        value, by_signal, by_interference, by_sensing = self._merit(signal, interference, sensing)
-        weights = np.tile(by_interference, (count, 1))
-        np.fill_diagonal(weights, by_signal)
+        value, *slopes = self._merit(signal, interference, sensing)
+        by_signal, by_interference, by_sensing = (each[..., None, :] for each in slopes)
         ascent = np.empty_like(responses)
-        ascent[:, :count] = weights * heard
-        ascent[:, count::2] = by_sensing * (direct - fit.conj() * residual)
-        ascent[:, count + 1 :: 2] = by_sensing * residual
-        self._last = beams, weights, by_sensing, fit
+        ascent[..., :count] = np.where(self._is_own, by_signal, by_interference) * heard
+        ascent[..., count::2] = by_sensing * (direct - fits.conj()[..., None, :] * residual)
+        ascent[..., count + 1 :: 2] = by_sensing * residual
+        self._beams, self._slopes, self._fits, self._delivered = beams, slopes, fits, (signal, interference, sensing)
         return value, pull_back(-2 * ascent @ self._probes)
 
     def _bounds(self, shape: Shape, size: int) -> Any:
@@ -85,30 +97,29 @@ class Lagrangian:
 
     def _merit(self, signal: np.ndarray, interference: np.ndarray, sensing: np.ndarray) -> tuple[Any, ...]:
         """The value, and how fast it falls with each of the three arguments."""
-        count, unwanted = len(signal), interference + self._scaled.worst_noise
-        signal, total = signal + TINY, signal + interference + 2 * TINY
-        augmented = self._augmented(np.log(np.concatenate([signal / unwanted, total, sensing])) - self._log_floors)
-        by_sinr, by_harvest, by_sensing = self._pulls[:count], self._pulls[count : 2 * count], self._pulls[2 * count :]
+        unwanted, signal = interference + self._scaled.worst_noise, signal + TINY
+        total = signal + interference
+        achieved = np.concatenate([signal / unwanted, total, sensing], axis=-1)
+        augmented = self._augmented(np.log(achieved) - self._log_floors)
+        by_sinr, by_harvest, by_sensing = by_constraint(self._pulls, len(self._is_own))
         by_total = 1 / (1 + total) + by_harvest / total
         return (
-            np.log((1 + interference) / (1 + total)).sum() + augmented,
+            np.log((1 + interference) / (1 + total)).sum(-1) + augmented,
             by_total + by_sinr / signal,
             by_total - 1 / (1 + interference) - by_sinr / unwanted,
             by_sensing / sensing,
         )
 
-    def _augmented(self, margins: np.ndarray) -> float:
+    def _augmented(self, margins: np.ndarray) -> Any:
         """The constraints' terms. Their slopes in the ``margins`` are then minus ``_pulls``."""
-        self._margins, self._pulls = margins, np.maximum(self._multipliers - self._stiffness * margins, 0)
-        return (self._pulls - self._multipliers) @ (self._pulls + self._multipliers) / (2 * self._stiffness)
+        self._margins, self._pulls = margins, np.maximum(self.prices - self.stiffness * margins, 0)
+        return np.vecdot(self._pulls - self.prices, self._pulls + self.prices) / (2 * self.stiffness[..., 0])
 
-    def _tangent_plane(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """At the last beams: vectors v, the slope in each |vᴴw_k|², and their total, which is the price of power."""
-        beams, weights, by_sensing, fit = self._last
-        direct, slope = self._scaled.targets[:, 0], self._scaled.targets[:, 1]
-        vectors = np.concatenate([self._scaled.channels, direct, slope - fit.conj()[:, None] * direct])
-        slopes = np.hstack([weights, np.tile(by_sensing, (len(beams), 2))])
-        return vectors, slopes, (slopes * abs(beams @ vectors.conj().T) ** 2).sum()
+    def _tangent_plane(self) -> tuple[np.ndarray, np.ndarray, Any]:
+        """The plane at the last beams, and its value there, which is the price of power."""
+        by_signal, by_interference, by_sensing = self._slopes
+        vectors, slopes = plane(self._scaled, by_signal, by_interference, by_sensing, self._fits)
+        return vectors, slopes, (slopes * abs(self._beams @ vectors.conj().mT) ** 2).sum((-2, -1))
 
     def whiteners(self, basis: np.ndarray | None = None) -> np.ndarray:
         """Frames in which the curvature at the last beams is of order 1, within any orthonormal ``basis`` (rows).
@@ -118,14 +129,19 @@ class Lagrangian:
         """
         vectors, slopes, price = self._tangent_plane()
         vectors = vectors if basis is None else vectors @ basis.conj().T
-        return inverse_roots(weighted_outer(vectors, abs(slopes)), 1 + max(price, 0))
+        return inverse_roots(weighted_outer(vectors, abs(slopes)), 1 + price.clip(0)[..., None, None])
 
-    def duality_gap(self) -> float:
+    def duality_gap(self) -> Any:
         """The most mean rate that a round of the relaxation could add to the last beams.
 
         With the interference term linearised, the Lagrangian is concave in the covariances w_k·w_kᴴ. So it lies
-        under its tangent plane, which is highest with all power along the top eigenvector of a gradient.
+        under its tangent plane.
         """
         vectors, slopes, price = self._tangent_plane()
-        highest = np.linalg.eigvalsh(weighted_outer(vectors, slopes))[:, -1].max()
-        return float(highest - price + self._pulls @ self._margins.clip(0)) / (len(slopes) * math.log(2))
+        slack = np.vecdot(self._pulls, self._margins.clip(0))
+        return (highest(vectors, slopes) - price + slack) / (len(self._is_own) * math.log(2))
+
+    def evidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and fits that the multipliers suggest for a proof of infeasibility."""
+        signal, interference, sensing = self._delivered
+        return self._pulls / (np.concatenate([signal, signal + interference, sensing], axis=-1) + TINY), self._fits

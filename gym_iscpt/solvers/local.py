@@ -7,32 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from gym_iscpt import beams as beam_math
+from gym_iscpt.solvers.descent import descend
 from gym_iscpt.solvers.joint import Joint, best_of
 from gym_iscpt.solvers.lagrangian import MOST_ROUNDS, Lagrangian
 from gym_iscpt.solvers.scaled import ScaledProblem
-from gym_iscpt.solvers.shapes import ConstantModulus, Free
+from gym_iscpt.solvers.shapes import ConstantModulus
 from gym_iscpt.solvers.solution import Solution, refuse, variation, verify
 from gym_iscpt.task import Problem
 from radio_gym.constraints import TOLERANCE
 from radio_gym.phy.precoding import EXACT, energy, unit, with_total_power
 
-PROVEN_GAP = 0.01
-"""In bit/s/Hz. The gap shrinks only as fast as the gradient, so the rate itself is then far closer than this."""
 _THIN_ERROR = 0.25
 """Margins for this share of the CSI error's variance are half as wide, and still hold in most slots."""
-
-
-def _descend_freely(scaled: ScaledProblem, beams: np.ndarray) -> tuple[np.ndarray, bool]:
-    """A local optimum, and whether duality proves that a round of the relaxation adds under ``PROVEN_GAP``."""
-    lagrangian, shape = Lagrangian(scaled), Free(scaled.whiteners())
-    for _ in range(MOST_ROUNDS):
-        beams = shape.beams(lagrangian.descend(shape, shape.index(beams)))[0]
-        if lagrangian.settled and lagrangian.duality_gap() < PROVEN_GAP:
-            return beams, True
-        if lagrangian.hopeless:
-            break
-        shape = Free(lagrangian.whiteners())
-    return beams, False
 
 
 def _descend_in_phase(scaled: ScaledProblem, shape: ConstantModulus, beams: np.ndarray) -> np.ndarray:
@@ -65,7 +51,7 @@ def shaken(beams: np.ndarray, sizes: tuple[float, ...]) -> Iterator[np.ndarray]:
 def improve(scaled: ScaledProblem, beams: np.ndarray, shakes: tuple[float, ...] = (1e-6, 0.1, 0.5, 1, 3)) -> np.ndarray:
     """A feasible local optimum near ``beams``, or failing that, one from further away."""
     starts = shaken(beams, shakes)
-    return _first_feasible(scaled, (_descend_freely(scaled, start)[0] for start in starts))
+    return _first_feasible(scaled, (descend(scaled, start).beams for start in starts))
 
 
 def starting_beams(scaled: ScaledProblem) -> np.ndarray:
@@ -76,11 +62,6 @@ def starting_beams(scaled: ScaledProblem) -> np.ndarray:
     share = min(scaled.min_sensing.max(initial=0), 0.9)
     sensing = unit(abs(geometry.overlap) + 1e-9) * math.sqrt(share)
     return with_total_power(geometry.beams(np.full(count, math.sqrt((1 - share) / count)), sensing), 1.0)
-
-
-def first_guess(scaled: ScaledProblem) -> tuple[np.ndarray, bool]:
-    """The beams of one local search, and whether they are proven."""
-    return _descend_freely(scaled, starting_beams(scaled))
 
 
 def local_search(problem: Problem, robust: bool = True) -> Solution:

@@ -1,15 +1,16 @@
 """The solvers that rest on the semidefinite relaxation."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from gym_iscpt.solvers.descent import PROVEN_GAP, Descent, descend, descend_together
 from gym_iscpt.solvers.joint import Joint
-from gym_iscpt.solvers.local import PROVEN_GAP, first_guess, improve
+from gym_iscpt.solvers.local import improve, starting_beams
 from gym_iscpt.solvers.scaled import ScaledProblem
-from gym_iscpt.solvers.sdp import Relaxation, check_size
+from gym_iscpt.solvers.sdp import Relaxation, check_size, unknowns
 from gym_iscpt.solvers.solution import Solution, Status, other_objective, refuse, variation, verify
 from gym_iscpt.task import Problem
 from radio_gym.constraints import TOLERANCE
@@ -19,6 +20,37 @@ from radio_gym.phy.precoding import with_total_power
 _MIN_GAIN = 1e-3
 """In bit/s/Hz. A round of the iteration that adds less is the last."""
 _MAX_ROUNDS = 40
+_NEARLY_ALL = 0.9
+"""A problem on the edge has room only within the env's tolerance, and may use this share of it."""
+_WORTH_A_POLISH = 1000
+"""Up to so many unknowns (6 devices), the iteration starts from feasible beams that are not proven. Beyond, it would
+take seconds, and the local optimum stands."""
+
+
+class _Stated:
+    """A problem in the solvers' units, and in the basis that they work in."""
+
+    def __init__(self, problem: Problem, robust: bool, reduce: bool = True) -> None:
+        refuse("sdr", variation(problem.config))
+        self._problem, self._robust, self._whole = problem, robust, ScaledProblem.of(problem, robust)
+        self._basis: np.ndarray
+        self.scaled, self._basis = self._whole.reduced() if reduce else (self._whole, np.eye(problem.channels.shape[1]))
+        check_size(*self.scaled.channels.shape)
+        self.loosest = self.eased(1)
+
+    def eased(self, share: float) -> ScaledProblem:
+        """With its floors lowered by a share of the env's tolerance."""
+        return ScaledProblem.of(self._problem, self._robust, share * TOLERANCE).within(self._basis)
+
+    def start(self) -> tuple[ScaledProblem, np.ndarray, ScaledProblem]:
+        """The arguments of a local search."""
+        return self.scaled, starting_beams(self.scaled), self.loosest
+
+    def answer(self, beams: np.ndarray, otherwise: Status = "failed") -> Solution:
+        return verify(self._problem, self._whole, beams @ self._basis, otherwise)
+
+    def infeasible(self) -> Solution:
+        return self.answer(_fallback(self.scaled), "infeasible")
 
 
 def sdr(problem: Problem, robust: bool = True, *, reduce: bool = True, guess: bool = True) -> Solution:
@@ -30,16 +62,26 @@ def sdr(problem: Problem, robust: bool = True, *, reduce: bool = True, guess: bo
     :param guess: begin with a local search. Where duality proves that a round would add under 0.01 bit/s/Hz,
         no SDP has to be solved. False always iterates in cvxpy.
     """
-    refuse("sdr", variation(problem.config))
-    whole = ScaledProblem.of(problem, robust)
-    scaled, basis = whole.reduced() if reduce else (whole, np.eye(problem.channels.shape[1]))
-    check_size(*scaled.channels.shape)
+    stated = _Stated(problem, robust, reduce)
+    if stated.loosest.out_of_reach:
+        return stated.infeasible()
+    return _solve(stated, descend(*stated.start()) if guess and reduce else None)
 
-    def eased(share: float) -> ScaledProblem:
-        return ScaledProblem.of(problem, robust, share * TOLERANCE).within(basis)
 
-    beams, otherwise = _solve(scaled, eased, guess_first=guess and reduce)
-    return verify(problem, whole, beams @ basis, otherwise)
+def sdr_each(problems: Sequence[Problem], robust: bool = True) -> list[Solution]:
+    """``sdr`` for each of many problems, several times as fast. No answer depends on the other problems."""
+    stated = [_Stated(problem, robust) for problem in problems]
+    by_size: dict[tuple[int, ...], list[_Stated]] = {}
+    for each in stated:
+        if not each.loosest.out_of_reach:
+            by_size.setdefault(each.scaled.channels.shape + each.scaled.targets.shape, []).append(each)
+    guesses: dict[_Stated, Descent] = {}
+    for alike in by_size.values():
+        guesses |= zip(alike, descend_together(*zip(*(each.start() for each in alike), strict=True)), strict=True)
+    for each, guess in guesses.items():
+        if guess.verdict == "open":
+            guesses[each] = descend(*each.start())
+    return [_solve(each, guesses[each]) if each in guesses else each.infeasible() for each in stated]
 
 
 def upper_bound(problem: Problem) -> Solution:
@@ -119,29 +161,23 @@ def _recover(scaled: ScaledProblem, leading: np.ndarray | None, relaxed_rate: fl
     return [improve(scaled, leading), leading]
 
 
-def _solve(
-    scaled: ScaledProblem, eased: Callable[[float], ScaledProblem], guess_first: bool
-) -> tuple[np.ndarray, Status]:
-    """Beams, and the status if they turn out to miss a constraint. ``eased`` takes a share of the tolerance."""
-    loosest = eased(1)
-    if loosest.out_of_reach:
-        return _fallback(scaled), "infeasible"
-    guesses = []
-    if guess_first:
-        guess, proven = first_guess(scaled)
-        if not scaled.met_by(guess):
-            if _proven_infeasible(loosest):
-                return _fallback(scaled), "infeasible"
-        elif proven:
-            return guess, "failed"
-        else:
-            guesses = [guess]
+def _solve(stated: _Stated, guess: Descent | None) -> Solution:
+    """From what a local search found, if there was one. cvxpy runs only for what that leaves open."""
+    scaled = stated.scaled
+    if guess and guess.verdict == "open" and not scaled.met_by(guess.beams):
+        guess = descend(stated.eased(_NEARLY_ALL), guess.beams, stated.loosest)
+    if guess and guess.verdict == "infeasible":
+        return stated.infeasible()
+    feasible = [guess.beams] if guess and scaled.met_by(guess.beams) else []
+    if guess and feasible and (guess.verdict == "optimal" or unknowns(*scaled.channels.shape) > _WORTH_A_POLISH):
+        return stated.answer(guess.beams)
+    if guess and not feasible and _proven_infeasible(stated.loosest):
+        return stated.infeasible()
     frames = scaled.whiteners()
-    leading, relaxed_rate = _iterate(scaled, frames, *guesses)
-    if leading is None and not guesses:
-        if not guess_first and _proven_infeasible(loosest):
-            return _fallback(scaled), "infeasible"
-        # The problem is on the edge, where only the tolerance leaves any room.
-        leading, relaxed_rate = _iterate(eased(0.9), frames)
-    candidates = [*_recover(scaled, leading, relaxed_rate), *guesses]
-    return max(candidates, key=lambda each: (scaled.met_by(each), scaled.mean_rate(each))), "failed"
+    leading, relaxed_rate = _iterate(scaled, frames, *feasible)
+    if leading is None and not feasible:
+        if not guess and _proven_infeasible(stated.loosest):
+            return stated.infeasible()
+        leading, relaxed_rate = _iterate(stated.eased(_NEARLY_ALL), frames)
+    candidates = [*_recover(scaled, leading, relaxed_rate), *feasible]
+    return stated.answer(max(candidates, key=lambda each: (scaled.met_by(each), scaled.mean_rate(each))))

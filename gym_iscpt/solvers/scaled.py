@@ -1,6 +1,7 @@
 """A problem in the units that the solvers work in, with the margins that CSI errors call for."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,6 +76,16 @@ class ScaledProblem:
         channels = problem.channels * np.sqrt(system.max_power_w / noise_w)[:, None]
         return cls(channels, np.zeros((0, 2, antennas)), 0.0, np.ones(devices), np.zeros(devices), np.zeros(0))
 
+    @classmethod
+    def stacked(cls, problems: Sequence["ScaledProblem"]) -> "ScaledProblem":
+        """Problems of one size, with a leading axis on every array. That is what ``Lagrangian`` takes for many."""
+        rows = [vars(each) | {"min_sinr": each.min_sinr + 0 * each.worst_noise} for each in problems]
+        return cls(**{name: np.stack([row[name] for row in rows]) for name in rows[0]})
+
+    def __getitem__(self, rows: np.ndarray) -> "ScaledProblem":
+        """Some problems of a stack."""
+        return ScaledProblem(**{name: array[rows] for name, array in vars(self).items()})
+
     def reduced(self) -> tuple["ScaledProblem", np.ndarray]:
         """The same problem in an orthonormal basis (rows) of the only directions that matter."""
         basis = span(np.concatenate([unit(self.channels), *self.targets]))
@@ -87,7 +98,7 @@ class ScaledProblem:
 
     def whiteners(self) -> np.ndarray:
         """T_k = (I + Σ_{j≠k} g_j g_jᴴ)^(−1/2), (K, n, n). With w_k = T_k·x_k, interference is of order 1."""
-        return inverse_roots(weighted_outer(self.channels, 1 - np.eye(len(self.channels))), 1)
+        return inverse_roots(weighted_outer(self.channels, 1 - np.eye(self.channels.shape[-2])), 1)
 
     def powers(self, beams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """S and I, (K,) each."""
@@ -129,13 +140,13 @@ def span(vectors: np.ndarray, weakest: float = 1e-7) -> np.ndarray:
 
 def weighted_outer(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Σ_j weights[k, j]·v_j·v_jᴴ for each k."""
-    return (vectors.T * weights[:, None]) @ vectors.conj()
+    return (vectors.mT[..., None, :, :] * weights[..., None, :]) @ vectors.conj()[..., None, :, :]
 
 
-def inverse_roots(matrices: np.ndarray, loading: float) -> np.ndarray:
+def inverse_roots(matrices: np.ndarray, loading: Array) -> np.ndarray:
     """(loading·I + M)^(−1/2) for each positive semidefinite M."""
     values, vectors = np.linalg.eigh(matrices)
-    return vectors / np.sqrt(loading + values.clip(0))[:, None] @ vectors.conj().mT
+    return vectors / np.sqrt(loading + values.clip(0))[..., None, :] @ vectors.conj().mT
 
 
 def expected_leak_w(problem: Problem) -> np.ndarray:

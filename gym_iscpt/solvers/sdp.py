@@ -23,11 +23,16 @@ _MOST_QUICK_DEVICES = 16
 """Beyond this one SDP takes minutes, and every draw that has no solution needs one."""
 
 
+def unknowns(devices: int, size: int) -> int:
+    """Of the relaxation, for beams of this size."""
+    return devices * size * (2 * size + 1)
+
+
 def _too_large(devices: int, size: int) -> str | None:
-    if (unknowns := devices * size * (2 * size + 1)) <= MAX_UNKNOWNS:
+    if (count := unknowns(devices, size)) <= MAX_UNKNOWNS:
         return None
     return (
-        f"the relaxation for {devices} devices has {unknowns:,} unknowns, and the limit is {MAX_UNKNOWNS:,}; "
+        f"the relaxation for {devices} devices has {count:,} unknowns, and the limit is {MAX_UNKNOWNS:,}; "
         "local_search has no such limit"
     )
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from gym_iscpt import beams as beam_math
-from radio_gym.arrays import as_complex, as_real
+from radio_gym.arrays import as_complex, flat
 from radio_gym.phy.precoding import TINY, energy, with_total_power
 
 PullBack: TypeAlias = Callable[[np.ndarray], np.ndarray]
@@ -33,13 +33,18 @@ class Shape(Protocol):
 
 def _normalised(raw: np.ndarray) -> tuple[np.ndarray, PullBack]:
     """Beams scaled to a total power of 1, and the way back through that."""
-    norm = math.sqrt(np.vdot(raw, raw).real)
-    beams = raw / norm
-    return beams, lambda gradient: (gradient - np.vdot(beams, gradient).real * beams) / norm
+    scale = _inner(raw, raw) ** -0.5
+    beams = raw * scale
+    return beams, lambda gradient: (gradient - _inner(beams, gradient) * beams) * scale
+
+
+def _inner(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Re Σ_k first_kᴴ·second_k, (..., 1, 1)."""
+    return np.vecdot(flat(first, 2), flat(second, 2))[..., None, None]
 
 
 class Free:
-    """Any beams, each in its own frame: w_k ∝ T_k·x_k, with Hermitian ``frames`` (K, n, n)."""
+    """Any beams, each in its own frame: w_k ∝ T_k·x_k, with Hermitian ``frames`` (..., K, n, n)."""
 
     bounds = None
 
@@ -48,12 +53,12 @@ class Free:
 
     def index(self, beams: np.ndarray) -> np.ndarray:
         """See :class:`Shape`."""
-        return as_real(np.linalg.solve(self._frames, beams[..., None]).ravel())
+        return flat(np.linalg.solve(self._frames, beams[..., None]), 3)
 
     def beams(self, x: np.ndarray) -> tuple[np.ndarray, PullBack]:
         """See :class:`Shape`."""
-        beams, back = _normalised((self._frames @ as_complex(x).reshape(len(self._frames), -1, 1))[..., 0])
-        return beams, lambda gradient: as_real((self._frames @ back(gradient)[..., None]).ravel())
+        beams, back = _normalised((self._frames @ as_complex(x, self._frames.shape[-3], -1, 1))[..., 0])
+        return beams, lambda gradient: flat(self._frames @ back(gradient)[..., None], 3)
 
 
 class Fixed:

@@ -13,6 +13,8 @@ import sb3_ext
 from gym_iscpt import solvers
 from gym_iscpt.baselines import SolverPolicy
 from gym_iscpt.solvers import local, shapes
+from gym_iscpt.solvers.descent import descend
+from gym_iscpt.solvers.infeasibility import find_proof
 from gym_iscpt.solvers.lagrangian import Lagrangian
 from gym_iscpt.solvers.scaled import ScaledProblem
 from gym_iscpt.solvers.sdp import Relaxation
@@ -229,3 +231,42 @@ def test_beams_whose_rate_the_env_does_not_confirm_are_refused(monkeypatch):
     monkeypatch.setattr(ScaledProblem, "mean_rate", lambda self, beams: 1.01 * honest(self, beams))
     with pytest.raises(RuntimeError, match="in the env"):
         solvers.local_search(begun().problem)
+
+
+def problems(count, **arguments):
+    return [begun(seed, **arguments).problem for seed in range(count)]
+
+
+TIGHT = {"min_harvest_w": 8e-7, "csi_error_variance": 0.01}
+
+
+@pytest.mark.parametrize("arguments", [TIGHT, {"target_angle_std_deg": 0.3}, sized(num_antennas=8, num_devices=1)])
+def test_solving_together_gives_what_solving_singly_does_in_any_batch(arguments):
+    cases = problems(10, **arguments)
+    together, singly = solvers.sdr_each(cases), list(map(solvers.sdr, cases))
+    assert [each.status for each in together] == [each.status for each in singly]
+    np.testing.assert_allclose([each.mean_rate for each in together], [each.mean_rate for each in singly], atol=3e-3)
+    for alone, in_batch in zip(solvers.sdr_each(cases[:6:-1]), together[:6:-1], strict=True):
+        np.testing.assert_allclose(alone.beams, in_batch.beams, atol=1e-9)
+
+
+@pytest.mark.parametrize("arguments", [TIGHT, sized(num_antennas=6, num_devices=3) | {"min_sinr_db": 32}])
+def test_the_multipliers_prove_infeasible_just_what_cvxpy_does(arguments):
+    proofs = []
+    for problem in problems(12, **arguments):
+        scaled = ScaledProblem.of(problem, robust=True).reduced()[0]
+        margin = Relaxation(scaled, scaled.whiteners()).largest_margin()
+        proofs.append(descend(scaled, local.starting_beams(scaled), scaled).verdict == "infeasible")
+        assert proofs[-1] == (margin < 1)
+    assert 0 < sum(proofs) < len(proofs)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_proof_is_found_right_up_to_the_edge_and_never_beyond(seed):
+    scaled = ScaledProblem.of(begun(seed, min_sinr_db=None, **TIGHT).problem, robust=True).reduced()[0]
+    edge = Relaxation(scaled, scaled.whiteners()).largest_margin()
+    assert edge < 1.99  # which is where cvxpy stops looking
+    for factor in (0.999, 1.002):
+        floors = {name: factor * edge * getattr(scaled, name) for name in ("min_received", "min_sensing")}
+        weights = np.concatenate([np.zeros(4), 1 / scaled.min_received, [1.0]])
+        assert find_proof(replace(scaled, **floors), weights, np.zeros(1, complex)) == (factor > 1)
