@@ -15,8 +15,8 @@ from radio_bench.storage import write_json
 from radio_bench.sweeps.cells import RUN, Outcome, borrow_run, current_result
 from radio_bench.sweeps.cluster import run_on_dask
 from radio_bench.sweeps.study import Cell, Study, cells_of
-from radio_bench.sweeps.workers import run_locally
-from radio_bench.training.presets import read_toml
+from radio_bench.sweeps.workers import prepare_for_training, run_locally
+from radio_bench.training.presets import is_settings_file, learner_names, read_toml
 from radio_bench.training.runs import Run
 
 
@@ -43,6 +43,8 @@ def sweep(
     settings = Study.parse(read_toml(study))
     if (home := str(Path(study).resolve().parent)) not in sys.path:
         sys.path.append(home)  # modules are found beside the study, as its data files are
+    if not scheduler and any(each.agent in learner_names() or is_settings_file(each.agent) for each in settings.agents):
+        prepare_for_training()
     cells = cells_of(settings, Path(study).parent)
     return run_cells(cells, Path(out), settings.index(cells), workers, scheduler, progress_bar)
 
