@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint test-wheel test-lowest test-integrations bench
+.PHONY: install demo test docs lint test-wheel test-lowest test-integrations bench
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -16,6 +16,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
+
+docs: install
+	$(BIN)/mkdocs build --strict
 
 lint: install
 	$(BIN)/ruff check .

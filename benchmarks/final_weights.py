@@ -1,4 +1,4 @@
-"""Scores the final weights of some of the leaderboard's runs, on more test episodes than it does.
+"""Scores the final weights of the leaderboard's runs, where the leaderboard itself shows their best ones.
 
 Usage: python benchmarks/final_weights.py [FOLDER], after `radio-gym reproduce leaderboard --budget paper`
 """
@@ -8,21 +8,28 @@ import timing  # isort: skip
 import sys
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 
 import sb3_ext
 from radio_bench.sweeps.reproduction import paper_figures
 
-CASES = {"ISCPTDigital-v0": ["APG"], "ISCPTStructured-v0": ["LAMDDPG", "SAC"]}
+LEARNERS = ["LAMDDPG", "APG"]
+RIVALS = {
+    "ISCPT-v0": ["PPO, BeamPlan", "SAC, BeamPlan"],
+    "ISCPTDigital-v0": ["PPO, BeamPlan", "SAC, BeamPlan"],
+    "ISCPTSmall-v0": ["PPO"],
+}
 
-folder, rows = Path(sys.argv[1] if sys.argv[1:] else "output/leaderboard"), []
-for figure in paper_figures("leaderboard", "paper", list(CASES)):
-    for name in CASES[figure.name]:
-        runs = [sb3_ext.Run.open(folder / "cells" / cell.id / "run") for cell in figure.cells if cell.name == name]
-        results = [run.evaluate(weights="final", episodes=500) for run in runs]
-        solved = pd.DataFrame([result.episodes.query("solved > 0").mean() for result in results])
-        seconds, scores = [result.training_s for result in results], solved["earned"] / solved["attainable"]
-        median = solved.assign(seconds=seconds, score=scores).median()
-        shares = median["score"], median["raw_rate"] / median["reference_raw_rate"], median["feasible"]
-        rows.append((figure.name, name, f"{median['seconds']:.0f}", *(f"{100 * share:.1f}" for share in shares)))
-timing.print_table(["Env", "Learner", "Seconds", "Score (%)", "Share of SDR's rate (%)", "Feasible (%)"], rows)
+
+def rows(folder="output/leaderboard"):
+    """For each learner whose runs are all in the folder."""
+    for figure in paper_figures("leaderboard", "paper"):
+        for name in LEARNERS + RIVALS.get(figure.name, []):
+            runs = [Path(folder, "cells", cell.id, "run") for cell in figure.cells if cell.name == name]
+            if all((run / "final.safetensors").exists() for run in runs):
+                scores = [100 * sb3_ext.Run.open(run).evaluate(weights="final").summary["score"] for run in runs]
+                yield f"`{figure.name}`", name, f"{np.median(scores):.1f}", f"{min(scores):.1f}"
+
+
+header = ["Env", "Learner", "Median score (%)", "Worst seed"]
+timing.publish("final weights", header, rows(*sys.argv[1:]), "results.md")

@@ -26,23 +26,22 @@ def plain(algorithm, policy, env_id, timesteps, **env_kwargs):
     )
 
 
-def with_preset(agent, env_id):
+def with_preset(agent, env_id, **env_kwargs):
     def build(seed):
-        config = run_config(agent, env_id, seed=seed)
-        return config.build(), config.timesteps, env_id, {}
+        config = run_config(agent, env_id, seed=seed, env_kwargs=env_kwargs)
+        return config.build(), config.timesteps, env_id, env_kwargs
 
     return build
 
 
 CASES = {
     "lamddpg": plain(sb3_ext.LAMDDPG, "MlpPolicy", "EHSR-v0", 30_000),
-    "lamddpg-10": plain(sb3_ext.LAMDDPG, "MlpPolicy", "EHSR-v0", 30_000, num_primaries=10),
-    "lamddpg-deadline": with_preset("lamddpg", "EHSRDeadline-v0"),
     "apg-deadline": plain(sb3_ext.APG, "MlpPolicy", "EHSRDeadline-v0", 500_000),
-    "apg-blind": with_preset("apg", "EHSRBlind-v0"),
-    "apg-perfect": plain(sb3_ext.APG, "BeamPolicy", "ISCPTDigital-v0", 500_000, csi_error_variance=0),
+    "apg-perfect": with_preset("apg", "ISCPTDigital-v0", csi_error_variance=0),
+    "apg-min-rate": with_preset("apg", "ISCPTDigital-v0", objective="min_rate"),
+    "apg-efficiency": with_preset("apg", "ISCPTDigital-v0", objective="energy_efficiency"),
 }
-EPISODES = 500
+EPISODES = 100
 
 
 class Checkpoints(BaseCallback):
@@ -67,13 +66,8 @@ def measure(case, seed):
     def summary(agent):
         return sb3_ext.evaluate(agent, env_id, env_kwargs, episodes=EPISODES, batched=True).summary
 
-    final = sb3_ext.evaluate(model, env_id, env_kwargs, episodes=EPISODES)
-    solved = final.episodes.query("solved > 0").mean()
-    row |= {
-        "score": final.summary["score"],
-        "rate_share": solved["raw_rate"] / solved["reference_raw_rate"],
-        "feasible": solved["feasible"],
-    }
+    row["score"] = summary(model)["score"]
+    row["untrained"] = summary(CASES[case](seed)[0])["score"]
     if env_id == "EHSR-v0":
         row["without_state"] = summary(lambda observations: model.predict(observations)[0])["score"]
         loaded = (model.policy.load_state_dict(weights) for weights in checkpoints.weights)

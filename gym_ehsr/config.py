@@ -18,43 +18,84 @@ Position: TypeAlias = tuple[Coordinate, Coordinate]
 class EHSRConfig(DataConfig, HarvesterConfig):
     """The arguments of :class:`gym_ehsr.task.EHSRTask`."""
 
-    horizon: int = Field(100, title="Slots per episode", description="Slots an episode")
+    horizon: int = Field(100, title="Slots per episode", description="The number of slots in an episode")
     harvester: Any = Field("saturating", description=HarvesterConfig.model_fields["harvester"].description)
-    num_primaries: int = Field(2, ge=1, le=MAX_PRIMARIES, description="Evenly spaced from (0, 1) to (0, 1000) m")
-    primary_positions_m: tuple[Position, ...] | None = Field(
-        None, min_length=1, max_length=MAX_PRIMARIES, description="(x, y) pairs, which replace those"
+    num_primaries: int = Field(
+        2,
+        ge=1,
+        le=MAX_PRIMARIES,
+        description="M, the number of primaries. They are evenly spaced from (0, 1) to (0, 1000) m",
     )
-    secondary_position_m: Position = Field((1.0, 1.0), description="The base station is at the origin")
-    primary_power_dbm: Decibels = Field(30.0, title="Primaries' transmit power", description="P")
-    max_power_w: Positive = Field(0.1, description="P_max, the secondary's highest power")
-    circuit_power_w: float = Field(0.0, ge=0, le=1e30, description="P_c, drawn besides p while the secondary sends")
+    primary_positions_m: tuple[Position, ...] | None = Field(
+        None,
+        min_length=1,
+        max_length=MAX_PRIMARIES,
+        description="An (x, y) pair for each primary, in place of the even spacing",
+    )
+    secondary_position_m: Position = Field(
+        (1.0, 1.0), description="The secondary's (x, y). The base station is at the origin"
+    )
+    primary_power_dbm: Decibels = Field(
+        30.0, title="Primaries' transmit power", description="P, the transmit power of each primary"
+    )
+    max_power_w: Positive = Field(0.1, description="P_max, the secondary's highest transmit power")
+    circuit_power_w: float = Field(
+        0.0, ge=0, le=1e30, description="P_c, the power that the secondary's circuit draws while it sends"
+    )
     sic_residual: float = Field(
-        0.0, title="SIC residual", description="ξ, the share of the secondary's power that cancellation leaves"
+        0.0,
+        title="SIC residual",
+        description="ξ, the share of the secondary's power that cancellation leaves. 30 dB of it is 1e-3",
     )
     min_primary_sinr_db: float | None = Field(
-        None, ge=-300, le=300, title="Primary's SINR floor", description="Kept while the secondary sends"
+        None,
+        ge=-300,
+        le=300,
+        title="Primary's SINR floor",
+        description="The SINR that the primary must keep while the secondary sends",
     )
-    battery_capacity_j: Positive = Field(0.1, description="E_max")
-    initial_charge: Share = Field(1.0, description="The share of E_max at reset")
+    battery_capacity_j: Positive = Field(0.1, description="E_max, the most energy that the secondary can store")
+    initial_charge: Share = Field(1.0, description="The share of E_max that an episode begins with")
     slot_s: Positive = Field(1.0, title="Slot length", description="T, the length of a slot")
-    noise_dbm_per_hz: Decibels = Field(-170.0, title="Noise density", description="At the base station")
-    bandwidth_hz: Positive = Field(1e6, description="Over which the noise is taken")
-    reference_loss_db: Decibels = Field(31.7, title="Path loss at 1 m", description="The path loss at 1 m")
-    path_loss_exponent: float = Field(3.0, ge=0, le=10, description="Of every link")
-    fading: Literal["episode", "fixed", "slot", "none"] = Field(
-        "episode", description="Drawn each 'episode', changing each 'slot', 'fixed' for ever, or 'none'"
+    noise_dbm_per_hz: Decibels = Field(
+        -170.0, title="Noise density", description="The noise density at the base station"
     )
-    correlation: Share = Field(0.9, title="Fading correlation", description="From slot to slot, with fading='slot'")
+    bandwidth_hz: Positive = Field(1e6, description="The bandwidth over which the noise is taken")
+    reference_loss_db: Decibels = Field(
+        31.7, title="Path loss at 1 m", description="The path loss at 1 m. The default is that of free space at 914 MHz"
+    )
+    path_loss_exponent: float = Field(3.0, ge=0, le=10, description="The path loss exponent of every link")
+    fading: Literal["episode", "fixed", "slot", "none"] = Field(
+        "episode",
+        description="Rayleigh fading that is drawn for each 'episode', changes in each 'slot', is 'fixed', or 'none'",
+    )
+    correlation: Share = Field(
+        0.9,
+        title="Fading correlation",
+        description="The correlation of the fading from slot to slot, with fading='slot'",
+    )
     channel_model: Any = Field(None, description="An object of a subclass of gym_ehsr.channel.RayleighChannel")
     sent_power_dbm: Decibels | tuple[Decibels, Decibels, Decibels] | None = Field(
-        None, description="If channels holds received powers, the power that was sent: one, or one a link"
+        None, description="If channels holds received powers, the power that was sent: one, or one for each link"
     )
-    action_mode: Literal["surplus", "direct", "free"] = Field("surplus", description="'surplus', 'direct' or 'free'")
-    action_scale: Literal["linear", "log"] = Field("linear", description="Of the surplus action: 'linear' or 'log'")
-    action_map: Any = Field(None, description="A gym_ehsr.actions.ActionMap, in place of action_mode's")
-    observe_time: bool = Field(False, description="Show the share of the episode left, and terminate at its end")
+    action_mode: Literal["surplus", "direct", "free"] = Field(
+        "surplus", description="What an action sets: 'surplus', 'direct' or 'free'"
+    )
+    action_scale: Literal["linear", "log"] = Field(
+        "linear", description="The scale of the surplus action: 'linear', or 'log', which resolves ε near 1"
+    )
+    action_map: Any = Field(
+        None, description="An object of a subclass of gym_ehsr.actions.ActionMap, in place of action_mode"
+    )
+    observe_time: bool = Field(
+        False, description="Show the share of the episode that is left. The last slot then terminates the episode"
+    )
     report_delay: int = Field(
-        0, ge=0, le=MAX_HORIZON, title="Report delay (slots)", description="The observed gains are this many slots old"
+        0,
+        ge=0,
+        le=MAX_HORIZON,
+        title="Report delay (slots)",
+        description="The observed gains are those of this many slots ago",
     )
     report_loss: Share = Field(
         0.0, title="Probability of a lost report", description="The chance that a report of the gains is lost"

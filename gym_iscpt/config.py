@@ -53,61 +53,103 @@ SMALL_SYSTEM: dict[str, Any] = {
 class ISCPTConfig(DataConfig, HarvesterConfig):
     """The arguments of :class:`gym_iscpt.task.ISCPTTask`."""
 
-    horizon: int = Field(100, title="Slots per episode", description="Slots an episode")
-    num_antennas: int = Field(64, ge=2, le=MAX_ANTENNAS, description="Nt")
-    num_devices: int = Field(4, ge=1, le=MAX_DEVICES, description="K, below Nt")
-    antenna_array: Any = Field(None, description="A radio_gym.phy.AntennaArray; a half-wavelength line if None")
-    rician_factor: float = Field(2.2, ge=0, description="κ: direct over scattered power")
+    horizon: int = Field(100, title="Slots per episode", description="The number of slots in an episode")
+    num_antennas: int = Field(64, ge=2, le=MAX_ANTENNAS, description="Nt, the number of the base station's antennas")
+    num_devices: int = Field(4, ge=1, le=MAX_DEVICES, description="K, the number of devices. It must be below Nt")
+    antenna_array: Any = Field(None, description="A radio_gym.phy.AntennaArray. None stands for a half-wavelength line")
+    rician_factor: float = Field(
+        2.2, ge=0, description="κ, the power of the direct path over that of the scattered ones"
+    )
     reference_loss_db: Decibels = Field(20.0, title="Path loss at 1 m", description="The path loss at 1 m")
-    path_loss_exponent: float = Field(3.0, ge=0, le=10, description="To the devices and to the target")
+    path_loss_exponent: float = Field(
+        3.0, ge=0, le=10, description="The path loss exponent of the links to the devices and the target"
+    )
     correlation: Share = Field(
-        1.0, title="Fading correlation", description="Of the scattered part from slot to slot; 1 keeps the channel"
+        1.0,
+        title="Fading correlation",
+        description="The correlation of the scattered part from slot to slot. 1 keeps an episode's channel",
     )
     channel_model: Any = Field(None, description="An object of a subclass of gym_iscpt.channel.RicianChannel")
-    noise_dbm: Decibels = Field(-70.0, title="Noise power", description="σ², of antenna, decoder and radar alike")
-    max_power_dbm: Decibels = Field(30.0, title="Transmit power", description="P_max, for all beams together")
+    noise_dbm: Decibels = Field(
+        -70.0, title="Noise power", description="σ², the noise power of each antenna, each decoder and the radar"
+    )
+    max_power_dbm: Decibels = Field(30.0, title="Transmit power", description="P_max, the power of all beams together")
     reflection: Positive = Field(
         0.01, title="Reflection coefficient", description="α, the target's reflection coefficient"
     )
-    csi_error_variance: float = Field(0.01, ge=0, le=1000, description="σ_e², relative to the path gain")
-    power_split: _InnerShare | tuple[_InnerShare, ...] | Literal["action"] = Field(
-        0.5, description="ρ, the share that a device decodes: a number, one a device, or 'action'"
+    csi_error_variance: float = Field(
+        0.01,
+        ge=0,
+        le=1000,
+        description="σ_e², the variance of the channel's error over its path gain. 0 is perfect CSI",
     )
-    num_rf_chains: int | None = Field(None, ge=1, description="From K to Nt, for hybrid beams. None is fully digital")
-    phase_bits: int | None = Field(None, ge=1, le=MAX_PHASE_BITS, description="Of hybrid beams' phase shifters")
-    amplifier_efficiency: float = Field(0.35, gt=0, le=1, description="For objective='energy_efficiency'")
-    circuit_power_w: Positive = Field(0.5, description="For that too: what the base station draws beside its amplifier")
+    power_split: _InnerShare | tuple[_InnerShare, ...] | Literal["action"] = Field(
+        0.5, description="ρ, the share of its signal that a device decodes: a number, one for each device, or 'action'"
+    )
+    num_rf_chains: int | None = Field(
+        None, ge=1, description="The RF chains of hybrid beams, from K to Nt. None is fully digital"
+    )
+    phase_bits: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_PHASE_BITS,
+        description="The resolution of hybrid beams' phase shifters. None allows any phase",
+    )
+    amplifier_efficiency: float = Field(
+        0.35, gt=0, le=1, description="The transmit power over what the amplifier draws, for energy efficiency"
+    )
+    circuit_power_w: Positive = Field(
+        0.5, description="What the base station draws beside its amplifier, for energy efficiency"
+    )
     min_distance_m: float = Field(
-        10.0, ge=0.01, le=1e7, title="Least distance of a device", description="Of the devices"
+        10.0,
+        ge=0.01,
+        le=1e7,
+        title="Least distance of a device",
+        description="Devices are spread evenly over the area from this distance on",
     )
     max_distance_m: float = Field(
-        50.0, ge=0.01, le=1e7, title="Greatest distance of a device", description="Of the devices"
+        50.0, ge=0.01, le=1e7, title="Greatest distance of a device", description="That area ends at this distance"
     )
-    sector_deg: float = Field(120.0, ge=0, le=180, description="Where the devices and the target are")
-    target_distance_m: float = Field(10.0, ge=0.01, le=1e7, description="From the base station")
-    snapshots: int = Field(100, ge=1, le=10**12, description="N, the echoes for one estimate")
+    sector_deg: float = Field(
+        120.0, ge=0, le=180, description="The width of the sector that holds the devices and the target"
+    )
+    target_distance_m: float = Field(10.0, ge=0.01, le=1e7, description="The target's distance from the base station")
+    snapshots: int = Field(100, ge=1, le=10**12, description="N, the number of echoes for one estimate of the angle")
     target_angle_std_deg: float = Field(
-        0.0, ge=0, le=90, title="Error of the target's angle", description="The error of the known angle"
+        0.0,
+        ge=0,
+        le=90,
+        title="Error of the target's angle",
+        description="The standard deviation of the known angle's error, which is new in every slot",
     )
     min_sinr_db: Decibels | tuple[Decibels | None, ...] | None = Field(
-        10.0, title="SINR floor", description="At each device: a number, or one a device. None drops a constraint"
+        10.0,
+        title="SINR floor",
+        description="The least SINR: a number, or one for each device. None drops the constraint",
     )
     min_harvest_w: Positive | tuple[Positive | None, ...] | None = Field(
-        4e-7, title="Harvest floor", description="The same for harvesting"
+        4e-7,
+        title="Harvest floor",
+        description="The least harvested power: a number, or one for each device. None drops the constraint",
     )
     max_angle_rmse_deg: Positive | None = Field(
-        0.25, title="Limit on the angle's √CRB", description="The highest √CRB of the target's angle"
+        0.25,
+        title="Limit on the angle's √CRB",
+        description="The highest √CRB of the target's angle. None drops the constraint",
     )
     sinr_penalty: float = Field(20.0, ge=0, description="The reward that an SINR violation of 1 costs")
-    harvest_penalty: float = Field(20.0, ge=0, description="The same for harvesting")
-    sensing_penalty: float = Field(20.0, ge=0, description="The same for sensing")
+    harvest_penalty: float = Field(20.0, ge=0, description="The reward that a harvest violation of 1 costs")
+    sensing_penalty: float = Field(20.0, ge=0, description="The reward that a sensing violation of 1 costs")
     action_mode: Literal["euler", "digital", "structured"] = Field(
-        "euler", description="'euler', 'digital' or 'structured'"
+        "euler", description="What an action sets: 'euler', 'digital' or 'structured'"
     )
-    action_map: Any = Field(None, description="A gym_iscpt.actions.ActionMap, in place of action_mode's")
+    action_map: Any = Field(
+        None, description="An object of a subclass of gym_iscpt.actions.ActionMap, in place of action_mode"
+    )
     observe_beams: bool = Field(True, description="Show the previous beams, as the paper does. They change nothing")
     power_control: bool | None = Field(
-        None, description="Give the action an entry for the power level. If None, only for energy efficiency"
+        None, description="Give the action an entry for the power level. None does so only for energy efficiency"
     )
 
     @field_validator(*_BY_DEVICE, mode="wrap")

@@ -36,13 +36,23 @@ class Config(Settings):
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    horizon: int = Field(1, description="Slots an episode")
-    split: Split = Field("train", description="Or 'validation' or 'test'. Splits share no random stream")
-    channel_pool: int | None = Field(None, ge=1, le=2**62, description="Draw from this many fixed scenes a split")
-    channel_seed: int = Field(0, ge=0, lt=2**63, description="Picks that pool")
-    fresh_scenes: bool = Field(False, description="Draw a whole new scene in every slot of a task without state")
+    horizon: int = Field(1, description="The number of slots in an episode")
+    split: Split = Field(
+        "train", description="'train', 'validation' or 'test'. Splits share no random stream and no row of data"
+    )
+    channel_pool: int | None = Field(
+        None, ge=1, le=2**62, description="Draw episodes from this many fixed scenes, which differ between the splits"
+    )
+    channel_seed: int = Field(
+        0, ge=0, lt=2**63, description="Picks that pool of scenes, and the draw of fading='fixed'"
+    )
+    fresh_scenes: bool = Field(
+        False, description="Draw a whole new scene in every slot. This is for training on a task without state"
+    )
     objective: Any = Field(None, description="A Metric, or the name of one, in place of the task's objective")
-    constraints: Any = Field((), description="AtLeast and AtMost objects. Each is added, or replaces its namesake")
+    constraints: Any = Field(
+        (), description="AtLeast and AtMost objects. Each is added, or replaces the constraint of the same name"
+    )
     ignored_constraints: tuple[str, ...] = Field((), description="The names of constraints to switch off")
     box_actions: bool = Field(False, description="Offer discrete choices as entries of a Box, for SAC or TD3")
 
@@ -97,21 +107,30 @@ class HarvesterConfig(Config):
     """The arguments of an energy harvester. ``harvest`` is the function that they describe."""
 
     harvester: Any = Field(
-        "linear", description="'linear', 'saturating', 'rectifier', 'logistic', a CSV file or a function"
+        "linear",
+        description="'linear', 'saturating', 'rectifier', 'logistic', a CSV file, or a function from watts to watts",
     )
     efficiency: float = Field(
-        0.7, gt=0, le=1, title="Harvesting efficiency", description="η: harvested over received power"
+        0.7, gt=0, le=1, title="Harvesting efficiency", description="η, the harvested power over the received power"
     )
-    saturation_w: Positive = Field(2e-4, title="Harvester's saturation", description="P_th: the most that is harvested")
+    saturation_w: Positive = Field(
+        2e-4, title="Harvester's saturation", description="P_th, the most power that a nonlinear harvester gives"
+    )
     sensitivity_w: Positive = Field(
-        1e-5, title="Harvester's sensitivity", description="P_0: the input below which the 'rectifier' gives nothing"
+        1e-5, title="Harvester's sensitivity", description="P_0, the input below which the rectifier gives nothing"
     )
-    logistic_steepness_per_w: Positive | None = Field(None, description="a of the logistic curve; 4η/P_th if None")
-    logistic_midpoint_w: Positive | None = Field(None, description="b of the logistic curve; 0.45·P_th/η if None")
+    logistic_steepness_per_w: Positive | None = Field(
+        None, description="The steepness a of the logistic harvester. None stands for 4η/P_th"
+    )
+    logistic_midpoint_w: Positive | None = Field(
+        None, description="The midpoint b of the logistic harvester. None stands for 0.45·P_th/η"
+    )
     carrier_hz: Positive = Field(
-        914e6, title="Carrier frequency", description="Picks the curve from a file that states frequencies"
+        914e6,
+        title="Carrier frequency",
+        description="Picks the curve from a harvester's file that has several frequencies",
     )
-    harvester_curve: str | None = Field(None, description="Which of that frequency's curves, as in 'load_ohm=1000'")
+    harvester_curve: str | None = Field(None, description="Picks one of that frequency's curves, as in 'load_ohm=1000'")
 
     @field_validator("harvester")
     @classmethod
@@ -167,10 +186,12 @@ class DataConfig(Config):
     """The arguments that name channel data, for ``radio_gym.data.Dataset``."""
 
     channels: Any = Field(None, description="A file or an array of channels, in place of the channel model")
-    channel_variable: str | None = Field(None, description="Which array of that file, as in 'campaign.H'")
-    channel_axes: str | None = Field(None, description="The order of its axes, as in 'antennas,users'")
-    channel_scale: Positive | Literal["path_loss", "db"] | None = Field(None, description="How to scale its values")
-    drop_bad_rows: bool = Field(False, description="Skip its rows of zeros, NaN or infinity")
+    channel_variable: str | None = Field(None, description="Picks an array of that file, as in 'campaign.H'")
+    channel_axes: str | None = Field(None, description="The order of that array's axes, as in 'antennas,users'")
+    channel_scale: Positive | Literal["path_loss", "db"] | None = Field(
+        None, description="How to scale that array's values: a factor, 'path_loss' or 'db'"
+    )
+    drop_bad_rows: bool = Field(False, description="Skip that array's rows of zeros, NaN or infinity")
 
     @field_validator("channels")
     @classmethod

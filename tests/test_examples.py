@@ -94,11 +94,11 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize(("config", "page"), [(EHSRConfig, "ehsr.md"), (ISCPTConfig, "iscpt.md")])
-def test_every_argument_is_documented(config, page):
-    text = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in (page, "envs.md", "own-data.md"))
-    assert [name for name in config.model_fields if f"`{name}`" not in text] == []
+def test_the_page_of_arguments_is_what_the_code_says():
+    written = runpy.run_path(str(ROOT / "docs_tools/arguments.py"))["page"]()
+    assert (ROOT / "docs/arguments.md").read_text(encoding="utf-8") == written, "Run python docs_tools/arguments.py"
+    assert all(f"`{name}`" in written for name in [*EHSRConfig.model_fields, *ISCPTConfig.model_fields])
