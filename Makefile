@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test docs lint test-wheel test-lowest test-integrations bench
+.PHONY: install demo test docs lint test-wheel test-lowest test-integrations bench bench-long
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -49,8 +49,14 @@ $(VENV)-integrations/.installed: pyproject.toml constraints.txt
 test-integrations: $(VENV)-integrations/.installed
 	$(<D)/bin/pytest --quiet tests_integrations
 
-# One of the peers is SBX. Each script rewrites its tables in docs/performance.md.
-bench: $(VENV)-integrations/.installed
-	for script in envs time_to_score updates solver_speed workflow reports sweeps memory data_files; do \
-		$(<D)/bin/python benchmarks/$$script.py || exit 1; \
+# Each script rewrites its tables in docs/performance.md.
+bench: install
+	for script in envs updates solver_speed workflow reports data_files; do \
+		$(BIN)/python benchmarks/$$script.py || exit 1; \
+	done
+
+# The training races and the slow peers. One of those is SBX.
+bench-long: $(VENV)-integrations/.installed
+	for script in time_to_score.py "solver_speed.py slow-peers" sweeps.py memory.py; do \
+		$(<D)/bin/python benchmarks/$$script || exit 1; \
 	done

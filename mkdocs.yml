@@ -44,7 +44,7 @@ nav:
   - Models:
       - EHSR: ehsr.md
       - ISCPT: iscpt.md
-      - iscpt-variations.md
+      - iscpt-extensions.md
   - Agents and solvers:
       - agents.md
       - beams.md

@@ -1,4 +1,4 @@
-"""The figures of docs/iscpt-variations.md, on test channels.
+"""The figures of docs/iscpt-extensions.md, on test channels.
 
 Usage: python benchmarks/iscpt_variations.py split | bound | angle
 
@@ -19,7 +19,7 @@ from gym_iscpt import solvers
 from gym_iscpt.physics import System
 from radio_gym.phy.propagation import path_gain
 
-PAGE = "iscpt-variations.md"
+PAGE = "iscpt-extensions.md"
 RIVALS = [solvers.sdr, lambda problem: solvers.sdr(problem, robust=False), solvers.zero_forcing, solvers.wmmse]
 SETTINGS, SLOTS = 200, 400
 DRAWS, ECHOES = 40, 25

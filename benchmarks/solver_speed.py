@@ -1,7 +1,12 @@
-"""Time for a beamforming decision: the solvers by size, and BeamPolicy beside them."""
+"""Time for a beamforming decision: the solvers by size, their slowest draws, and BeamPolicy beside them.
+
+Usage: python benchmarks/solver_speed.py [slow-peers]
+"""
 
 import timing  # isort: skip
 
+import sys
+from collections import Counter
 from functools import cache, partial
 from itertools import starmap
 
@@ -19,10 +24,7 @@ VARIANTS = {"guess=False": partial(solvers.sdr, guess=False), "reduce=False": pa
 @cache
 def problems(count, devices, antennas):
     sizes = {"num_devices": devices, "num_antennas": antennas}
-    env = gym.make(
-        "ISCPTDigital-v0", split="test", csi_error_variance=0, **sizes, **gym_iscpt.scaled_thresholds(**sizes)
-    )
-    return [env.reset(seed=seed) and env.problem for seed in range(count)]
+    return drawn(count, csi_error_variance=0, **sizes, **gym_iscpt.scaled_thresholds(**sizes))
 
 
 @cache
@@ -46,26 +48,72 @@ def row(name, devices, antennas, peer=None, peer_draws=DRAWS):
     return [*figures, f"`{peer}`, {peer_draws}", f"{peer_ms.mean():,.0f}", f"{speed:,.1f}", f"{share:.2%}"]
 
 
+HEADER = ["Solver", "Devices × antennas", "Median ms", "Mean", "Most", "Peer, draws", "Peer's mean ms"]
+HEADER += ["Times as fast", "Least share of its rate"]
 CASES = [
     ("sdr", 4, 64, "guess=False"),
-    ("sdr", 8, 64, "guess=False", 20),
-    ("sdr", 16, 64, "guess=False", 3),
-    ("local_search", 16, 64, "guess=False", 3),
-    ("local_search", 16, 64, "sdr"),
-    ("local_search", 40, 640),
-    ("sdr", 4, 20, "reduce=False", 3),
+    ("sdr", 8, 64),
+    ("sdr", 16, 64),
     ("sdr", 4, 640),
-    *((name, 4, antennas) for name in ("upper_bound", "zero_forcing", "phase_only", "wmmse") for antennas in (64, 640)),
+    ("local_search", 40, 640),
+    *((name, 4, 64) for name in ("upper_bound", "zero_forcing", "phase_only", "wmmse")),
 ]
-header = ["Solver", "Devices × antennas", "Median ms", "Mean", "Most", "Peer, draws", "Peer's mean ms"]
-timing.publish("solvers", [*header, "Times as fast", "Least share of its rate"], starmap(row, CASES))
+SLOW_PEERS = [("sdr", 8, 64, "guess=False", 20), ("sdr", 16, 64, "guess=False", 3), ("sdr", 4, 20, "reduce=False", 3)]
 
-rows, peers_ms = [], [solve(name, DRAWS, 4, 64)[0].mean() for name in ("sdr", "guess=False")]
-for env_id in ("ISCPTDigital-v0", "ISCPT-v0"):
-    model = sb3_ext.APG("BeamPolicy", env_id, seed=0).learn(2048)
-    observations = gym.make_vec(env_id, 1024).reset(seed=0)[0]
-    one_ms = 1e3 * np.median([timing.seconds(partial(model.predict, each)) for each in observations[:300]])
-    each_ms = 1e3 * timing.side_by_side([partial(model.predict, observations)])[0] / len(observations)
-    rows.append((env_id, f"{one_ms:.2f}", f"{1e3 * each_ms:.1f}", *(f"{ms / each_ms:,.0f}" for ms in peers_ms)))
-header = ["`BeamPolicy` on", "ms for one", "µs each of 1,024", "Times as fast as `sdr`", "As `sdr(guess=False)`"]
-timing.publish("decisions", header, rows)
+
+def crowded(devices, harvest_factor):
+    thresholds = gym_iscpt.scaled_thresholds(num_devices=devices)
+    return thresholds | {"num_devices": devices, "min_harvest_w": harvest_factor * thresholds["min_harvest_w"]}
+
+
+HARD = {
+    "The defaults": {},
+    "An angle error of 1°": {"target_angle_std_deg": 1},
+    "An angle error of 2°": {"target_angle_std_deg": 2},
+    "14 devices, 1.4 times the scaled harvest floor": crowded(14, 1.4),
+    "16 devices, 1.5 times that floor, perfect CSI": crowded(16, 1.5) | {"csi_error_variance": 0},
+}
+
+
+def drawn(count, **arguments):
+    env = gym.make("ISCPTDigital-v0", split="test", **arguments)
+    return [env.reset(seed=seed) and env.problem for seed in range(count)]
+
+
+def slowest_rows(count=200):
+    usual_ms = None
+    for label, arguments in HARD.items():
+        found = []
+        ms = 1e3 * np.array([timing.seconds(partial(keep_sdr, found, each)) for each in drawn(count, **arguments)])
+        usual_ms = usual_ms or np.median(ms)
+        statuses = ", ".join(f"{number} {status}" for status, number in Counter(found).most_common())
+        yield label, statuses, f"{np.median(ms):.0f}", f"{ms.max():,.0f}", f"{ms.max() / usual_ms:.0f}"
+
+
+def keep_sdr(statuses, problem):
+    statuses.append(solvers.sdr(problem).status)
+
+
+def decision_rows(count=256):
+    """Each side is used in the same way: for one draw, and for a batch."""
+    cases = drawn(count)
+    alone_ms = 1e3 * np.median([timing.seconds(partial(solvers.sdr, each)) for each in cases[:100]])
+    together_ms = 1e3 * timing.seconds(partial(solvers.sdr_each, cases)) / count
+    yield "`sdr`, `sdr_each`", f"{alone_ms:.2f}", "", f"{together_ms:.3f}", ""
+    for env_id in ("ISCPTDigital-v0", "ISCPT-v0"):
+        model = sb3_ext.APG("BeamPolicy", env_id, seed=0).learn(2048)
+        observations = gym.make_vec(env_id, count, split="test").reset(seed=0)[0]
+        one_ms = 1e3 * np.median([timing.seconds(partial(model.predict, each)) for each in observations])
+        each_ms = 1e3 * timing.side_by_side([partial(model.predict, observations)])[0] / count
+        alone = f"{one_ms:.2f}", f"{alone_ms / one_ms:.1f}"
+        yield f"`BeamPolicy` on `{env_id}`", *alone, f"{each_ms:.3f}", f"{together_ms / each_ms:.0f}"
+
+
+if sys.argv[1:] == ["slow-peers"]:
+    timing.publish("slow peers", HEADER, starmap(row, SLOW_PEERS))
+else:
+    timing.publish("solvers", HEADER, starmap(row, CASES))
+    header = ["Setting", "Status", "Median ms", "Slowest", "Times the default median"]
+    timing.publish("slowest", header, slowest_rows())
+    header = ["Method", "Median ms for one", "Times as fast", "ms each in a batch of 256", "Times as fast"]
+    timing.publish("decisions", header, decision_rows())
