@@ -1,10 +1,10 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
 .PHONY: install demo test docs lint test-wheel test-lowest test-integrations bench bench-long
 
-$(VENV)/.installed: pyproject.toml constraints.txt
+$(VENV)/.installed: pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

@@ -44,7 +44,7 @@ register(
 register_solvers()
 
 
-def optimum(env: Any) -> "Plan":
+def optimum(env: Any) -> Plan:
     """The best possible play of the episode that ``env`` last began, knowing all its channels."""
     from gym_ehsr.env import EHSREnv
     from gym_ehsr.planner import plan_episodes  # cvxpy loads only when it is needed

@@ -1,6 +1,6 @@
 """The arguments of the EHSR envs."""
 
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -11,8 +11,8 @@ MAX_PRIMARIES = 10_000
 PRIMARY_FLOOR = "primary_sinr"
 """The name of the constraint that ``min_primary_sinr_db`` adds."""
 
-Coordinate: TypeAlias = Annotated[float, Field(ge=-1e8, le=1e8)]
-Position: TypeAlias = tuple[Coordinate, Coordinate]
+Coordinate = Annotated[float, Field(ge=-1e8, le=1e8)]
+Position = tuple[Coordinate, Coordinate]
 
 
 class EHSRConfig(DataConfig, HarvesterConfig):

@@ -6,7 +6,7 @@ rate against the programme's value. The symbols are those of ``physics``, and e 
 
 import math
 from dataclasses import astuple, dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -24,7 +24,7 @@ _FASTEST_REFILL = 1e6
 _ACCURATE, _ACCEPTABLE = 1e-6, 1e-3
 """How far a schedule's rate may be from the programme's value: to stop trying, and to be returned at all."""
 
-_Rates: TypeAlias = tuple[cp.Expression, list[cp.Constraint]]
+type _Rates = tuple[cp.Expression, list[cp.Constraint]]
 """The rate of each slot, and the cones that it needs."""
 
 

@@ -45,7 +45,7 @@ class SolverPolicy:
 
     uses = "problem"
 
-    def __init__(self, solver: Callable[[Problem], "Solution"], action_mode: str = "digital") -> None:
+    def __init__(self, solver: Callable[[Problem], Solution], action_mode: str = "digital") -> None:
         self.solver = solver
         self._action_mode = action_mode
         self._channels: Any = None
@@ -65,7 +65,7 @@ class SolverPolicy:
             self._channels = episodes.scene.channels
         return self._actions
 
-    def _solve(self, problems: list[Problem]) -> list["Solution"]:
+    def _solve(self, problems: list[Problem]) -> list[Solution]:
         return list(map(self.solver, problems))
 
 
@@ -82,7 +82,7 @@ class SdrPolicy(SolverPolicy):
         super().__init__(partial(solvers.sdr, robust=robust))
         self._solve_each, self._as_reference = partial(solvers.sdr_each, robust=robust), as_reference
 
-    def _solve(self, problems: list[Problem]) -> list["Solution"]:
+    def _solve(self, problems: list[Problem]) -> list[Solution]:
         return self._solve_each(problems) if self._as_reference or len(problems) > 1 else super()._solve(problems)
 
 

@@ -1,7 +1,7 @@
 """The arguments of the ISCPT envs."""
 
 import math
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, field_validator, model_validator
@@ -18,7 +18,7 @@ _ROOMY_ANTENNAS = 24
 """From here on, fading and the nulls of a few devices cost so little that harvest grows as the array does."""
 
 _BY_DEVICE = ("power_split", "min_sinr_db", "min_harvest_w")
-_InnerShare: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
+_InnerShare = Annotated[float, Field(gt=0, lt=1)]
 
 SMALL_SYSTEM: dict[str, Any] = {
     "action_mode": "digital",

@@ -44,7 +44,7 @@ class System:
     min_fisher: float
 
     @classmethod
-    def of(cls, config: ISCPTConfig) -> "System":
+    def of(cls, config: ISCPTConfig) -> System:
         """The constants that these arguments give. ``echo_gain`` is 2·N·|α|²·b_s²/σ²."""
         noise_w = from_dbm(config.noise_dbm)
         one_way = path_gain(config.target_distance_m, config.reference_loss_db, config.path_loss_exponent)
@@ -65,7 +65,7 @@ class System:
         """The antenna's and the decoder's noise, referred to the antenna."""
         return self.noise_w * (1 + 1 / self.power_split)
 
-    def eased(self, share: float) -> "System":
+    def eased(self, share: float) -> System:
         """The same system with every threshold lowered by a share."""
         keep = 1 - share
         return replace(
@@ -75,11 +75,11 @@ class System:
             min_fisher=keep * self.min_fisher,
         )
 
-    def with_split(self, power_split: Array) -> "System":
+    def with_split(self, power_split: Array) -> System:
         """The same system with another ρ: a number, or (..., K)."""
         return replace(self, power_split=power_split)
 
-    def suited_to(self, other: Array) -> "System":
+    def suited_to(self, other: Array) -> System:
         """The same system, with any ρ by device in the library and the precision of the real array ``other``."""
         return self if type(self.power_split) is float else self.with_split(like(self.power_split, other))
 

@@ -43,12 +43,12 @@ class Problem:
         target = physics.target_vectors(self.target_angle, self.channels.shape[1], self.config.array)
         return physics.measure(system, self.channels, target, energy(target[1]), beams)
 
-    def with_split(self, power_split: Array) -> "Problem":
+    def with_split(self, power_split: Array) -> Problem:
         """The same slot with a fixed ρ: a number, or (K,)."""
         fixed = tuple(power_split.tolist()) if np.ndim(power_split) else float(power_split)
         return self.changed(power_split=fixed)
 
-    def changed(self, **arguments: Any) -> "Problem":
+    def changed(self, **arguments: Any) -> Problem:
         """The same slot with some other arguments, which are not checked."""
         return replace(self, config=self.config.model_copy(update=arguments))
 

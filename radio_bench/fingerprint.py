@@ -25,7 +25,7 @@ from radio_gym.data.files import file_hash
 
 _MAX_DEPTH = 60
 """Far deeper than any model nests, and shallow enough for Python's stack."""
-_CLASS_BOOKKEEPING = ("_abc_impl", "model_config")
+_CLASS_BOOKKEEPING = ("_abc_impl", "model_config", "__annotate_func__")
 
 
 def fingerprint(value: Any, with_files: bool = False) -> str:
@@ -107,7 +107,7 @@ class _Walk:
         members = {
             name: repr(member) if isinstance(member, gym.Space) else member  # seeding a space changes no env
             for name, member in vars(cls).items()
-            if isinstance(member, types.FunctionType) or not (name.startswith("__") or name in _CLASS_BOOKKEEPING)
+            if name not in _CLASS_BOOKKEEPING and (isinstance(member, types.FunctionType) or not name.startswith("__"))
         }
         fields = cls.model_fields if issubclass(cls, pydantic.BaseModel) else {}
         return [
@@ -182,7 +182,7 @@ def _referred_to(function: types.FunctionType) -> dict[str, Any]:
     """The globals that a function reads, and what it reads from other modules of the user's."""
     steps = list(_instructions(function.__code__))
     read = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    attributes = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")}
+    attributes = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "IMPORT_FROM")}
     found = {name: function.__globals__[name] for name in read & function.__globals__.keys() - {"__name__"}}
     for index, step in enumerate(steps):
         if step.opname == "IMPORT_NAME" and ((dots := "." * (steps[index - 2].argval or 0)) or is_users(step.argval)):

@@ -19,7 +19,7 @@ import numpy as np
 from radio_bench.fingerprint import fingerprint, names_a_file
 from radio_bench.installation import is_users, model_packages
 from radio_gym.data.files import file_hash
-from radio_gym.settings import unknown_name
+from radio_gym.settings import parameters_of, unknown_name
 
 _NAME = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 _MAX_STORED_NUMBERS = 100_000
@@ -173,6 +173,6 @@ def _recipe(value: Any) -> dict[str, Any]:
     if isinstance(value, functools.partial):
         return {"object": name_of(value.func), **as_data(value.keywords)}
     arguments = {
-        name: getattr(value, name) for name in inspect.signature(type(value)).parameters if hasattr(value, name)
+        each.name: getattr(value, each.name) for each in parameters_of(type(value)) if hasattr(value, each.name)
     }
     return {"object": name_of(type(value)), **as_data(arguments)}

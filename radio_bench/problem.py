@@ -1,6 +1,5 @@
 """An env id with its arguments and a split: a ``radio_gym`` task, or any other Gymnasium env."""
 
-import inspect
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,7 @@ from radio_bench.record import ProblemRecord
 from radio_gym import Reference, Task
 from radio_gym.references import reference_for
 from radio_gym.registry import installed_suites, make_task, task_class_of
-from radio_gym.settings import unknown_name
+from radio_gym.settings import parameters_of, unknown_name
 
 _FIRST_SEED = {"test": 0, "validation": 10**9, "train": 2 * 10**9}
 """An env that is not a task has no splits, so each gets seeds of its own."""
@@ -75,7 +74,7 @@ class Problem:
             except (TypeError, gym.error.Error) as error:
                 raise ValueError(f"{self.env_id} cannot be made: {error}") from None
 
-    def on(self, split: str) -> "Problem":
+    def on(self, split: str) -> Problem:
         """The same problem on another split."""
         return Problem(self.env_id, self.given, split)
 
@@ -119,7 +118,7 @@ class Problem:
     def _plain_record(self) -> ProblemRecord:
         spec = gym.spec(self.env_id)
         creator: Any = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-        parameters = inspect.signature(creator).parameters.values()
+        parameters = parameters_of(creator)
         defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
         values = defaults | {"max_episode_steps": spec.max_episode_steps} | spec.kwargs | self.env_kwargs
         return ProblemRecord.of(self.env_id, self.split, values, defaults, code=users_code(creator, with_files=True))

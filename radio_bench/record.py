@@ -83,7 +83,7 @@ class ProblemRecord:
     @classmethod
     def of(
         cls, env_id: str, split: str, values: Mapping[str, Any], defaults: Mapping[str, Any], **rest: Any
-    ) -> "ProblemRecord":
+    ) -> ProblemRecord:
         """From the arguments' values, and their defaults."""
         arguments = {name: described(value) for name, value in values.items() if name != "split"}
         changed = [
@@ -117,7 +117,7 @@ class ProblemRecord:
         """The same only for the very same problem."""
         return digest([self.model, self.draws])
 
-    def differences(self, other: "ProblemRecord") -> dict[str, Any]:
+    def differences(self, other: ProblemRecord) -> dict[str, Any]:
         """Its arguments that the other problem has otherwise."""
         ours, theirs = self._contents(), other._contents()
         return {name: value for name, value in self.arguments.items() if ours.get(name, ...) != theirs.get(name, ...)}

@@ -48,7 +48,7 @@ class Result:
     identity: AgentRecord = field(repr=False)
     env_kwargs: dict[str, Any]
     """As the user gave them."""
-    episodes: "pd.DataFrame" = field(repr=False)
+    episodes: pd.DataFrame = field(repr=False)
     """Means over each episode's slots. The score is the sum of ``earned`` over the sum of ``attainable``."""
     metrics: dict[str, Metric] = field(repr=False)
     """What each column holds. The first is the objective."""

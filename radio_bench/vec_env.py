@@ -209,7 +209,7 @@ def make_batched_env(env_id: str, num_envs: int, wrappers: Sequence[Any] = (), *
         native = gym.make_vec(
             env_id, num_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **env_kwargs
         )
-    except (gym.error.Error, TypeError):
+    except gym.error.Error, TypeError:
         pass  # It has no batched env with that argument. A wrong id or argument fails again below.
     else:
         if _resets_in_the_same_step(native) and take_batches(wrappers):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
 import array_api_compat
 import numpy as np
@@ -11,7 +11,7 @@ from numpy import ndarray  # looked up in half the time of np.ndarray
 
 from radio_gym import scalar
 
-Array: TypeAlias = Any
+type Array = Any
 """A float, a NumPy array or a torch tensor."""
 
 FEW = 32

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field, field_validator, model_validator
@@ -18,10 +18,10 @@ from radio_gym.settings import Settings
 MAX_HORIZON = 1_000_000
 HARVESTER_NAMES = ("linear", "saturating", "rectifier", "logistic")
 
-Split: TypeAlias = Literal["train", "validation", "test"]
-Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
-Positive: TypeAlias = Annotated[float, Field(ge=1e-30, le=1e30)]
-Decibels: TypeAlias = Annotated[float, Field(ge=-300, le=300)]
+Split = Literal["train", "validation", "test"]
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(ge=1e-30, le=1e30)]
+Decibels = Annotated[float, Field(ge=-300, le=300)]
 
 
 def _checked_part(value: Any, kind: type) -> Any:

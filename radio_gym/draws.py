@@ -25,7 +25,9 @@ class Draws:
     def next(self) -> Draw:
         """The next episode's scene. If an attribute of the task was set, as a curriculum does, it is drawn anew."""
         attributes = vars(self._task).values()
-        unchanged = len(attributes) == len(self._drawn_with) and all(map(operator.is_, attributes, self._drawn_with))
+        unchanged = len(attributes) == len(self._drawn_with) and all(
+            map(operator.is_, attributes, self._drawn_with, strict=True)
+        )
         if not (self._waiting and unchanged):
             self._drawn_with = list(attributes)
             # Batches start small and double, since an env may be seeded anew for each episode.

@@ -11,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from radio_gym.arrays import SINGLE, Backend
 from radio_gym.draws import Draws
 from radio_gym.episodes import Episodes
+from radio_gym.settings import parameters_of
 from radio_gym.task import Task
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _ZERO = np.float64(0)
 
 def signature_for(env_class: type, task_class: type[Task[Any]]) -> inspect.Signature:
     """The env's own parameters, followed by the task's arguments with their defaults."""
-    _, *own, _, _ = inspect.signature(vars(env_class).get("__init__") or env_class.__init__).parameters.values()  # type: ignore[misc]
+    _, *own, _, _ = parameters_of(vars(env_class).get("__init__") or env_class.__init__)  # type: ignore[misc]
     arguments = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.annotation)
         for name, field in task_class.Config.model_fields.items()
@@ -68,7 +69,7 @@ class TaskHolder:
         self.horizon = self.config.horizon
         return gym.spaces.Box(*self.task.observation_limits), self.task.actions.space()
 
-    def _torch_episodes(self, seeds: np.ndarray, device: "torch.device") -> Episodes:
+    def _torch_episodes(self, seeds: np.ndarray, device: torch.device) -> Episodes:
         if not self.task.differentiable or not self.task.actions.reals:
             reason = "has only discrete actions" if self.task.differentiable else "says differentiable = False"
             raise ValueError(f"{type(self.task).__name__} {reason}, so it has no gradient. Use PPO, for example")
@@ -128,7 +129,7 @@ class RadioEnv(TaskHolder, gym.Env[np.ndarray, Any]):
             return episode.observe(), float(reward), False, False, self._info(outcome)
         return episode.observe(), float(reward), self.task.terminates, not self.task.terminates, self._info(outcome)
 
-    def differentiable_episodes(self, seeds: np.ndarray, device: "torch.device") -> Episodes:
+    def differentiable_episodes(self, seeds: np.ndarray, device: torch.device) -> Episodes:
         """One new episode for each seed, on torch tensors. The env's own episode is left alone."""
         return self._torch_episodes(seeds, device)
 

@@ -52,7 +52,7 @@ class Draw(NamedTuple):
     rng: Random
 
     @classmethod
-    def of(cls, task: "Task[Any]", keys: np.ndarray, turns: np.ndarray | None = None) -> Self:
+    def of(cls, task: Task[Any], keys: np.ndarray, turns: np.ndarray | None = None) -> Self:
         """Draw a scene for each key. ``turns`` is for ``Random.in_turn``."""
         rng = Random(task.scene_keys(keys), keys, turns=turns)
         arrays = task.draw(rng)
@@ -86,7 +86,7 @@ class Episodes:
     ``keys`` has one random key an episode, ``scene`` is the coming slot, and ``outcome`` is the last one played.
     """
 
-    def __init__(self, task: "Task[Any]", draw: Draw, backend: Backend) -> None:
+    def __init__(self, task: Task[Any], draw: Draw, backend: Backend) -> None:
         self.task: Any = task
         self.keys, self.backend = draw.rng.episode_keys, backend
         self.horizon: int = task.config.horizon

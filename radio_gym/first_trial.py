@@ -27,7 +27,7 @@ class Shapes(NamedTuple):
     scene_numbers: int
 
 
-def first_trial(task: "Task[Any]", metrics: Sequence[str]) -> Shapes:
+def first_trial(task: Task[Any], metrics: Sequence[str]) -> Shapes:
     """Raises ``ValueError`` unless the task observes as it should, and measures the ``metrics`` and its constraints."""
     episodes = Episodes(task, Draw.of(task, streams.as_keys(range(_EPISODES))), BATCH)
     scene, observation = episodes.scene, task.observe(episodes.scene)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from radio_gym.arrays import Array
 
-Outcome: TypeAlias = dict[str, Array]
+type Outcome = dict[str, Array]
 """All that a slot achieved, by name: what ``Task.measure`` returns."""
 
 

@@ -7,7 +7,7 @@ from the one that it was written for. ``search`` serves every task, and takes ov
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from radio_gym import streams
 from radio_gym.search import Search
 from radio_gym.task import Baseline, Task
 
-Objection: TypeAlias = Callable[[Any], str | None]
+type Objection = Callable[[Any], str | None]
 """From a task to the reason why a solver cannot serve it, or None if it can."""
 
 

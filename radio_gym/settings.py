@@ -1,7 +1,9 @@
 """Checked, immutable settings with errors that name the cause."""
 
+import annotationlib
 import difflib
-from collections.abc import Collection, Generator, Mapping
+import inspect
+from collections.abc import Callable, Collection, Generator, Mapping
 from typing import Any, Self
 
 import pydantic
@@ -12,6 +14,11 @@ def unknown_name(kind: str, name: str, known: Collection[str]) -> str:
     nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"Unknown {kind} {name!r}.{hint} Known: {', '.join(sorted(known))}"
+
+
+def parameters_of(call: Callable[..., Any]) -> list[inspect.Parameter]:
+    """What a user's function or class takes. Its annotations may name types that only a type checker imports."""
+    return list(inspect.signature(call, annotation_format=annotationlib.Format.FORWARDREF).parameters.values())
 
 
 def _describe(error: Mapping[str, Any]) -> str:
@@ -37,7 +44,7 @@ class Settings(pydantic.BaseModel):
         except pydantic.ValidationError as error:
             raise ValueError("; ".join(map(_describe, error.errors()))) from None
 
-    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+    def __iter__(self) -> Generator[tuple[str, Any]]:
         """Each setting as (name, value). pydantic would add the cached properties."""
         return ((name, getattr(self, name)) for name in type(self).model_fields)
 

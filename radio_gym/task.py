@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -39,10 +39,8 @@ _SAME_PROBLEM = {
 }
 """What a subclass may override and still pose the problem that a solver was written for."""
 
-ConfigT = TypeVar("ConfigT", bound=configs.Config)
 
-
-class Task(ABC, Generic[ConfigT]):
+class Task[ConfigT: configs.Config](ABC):
     """A decision process. Subclass it, and give the class to :func:`radio_gym.register`.
 
     A subclass states ``actions`` and an ``objective``, on the class or in :meth:`setup`, and writes :meth:`draw`,
@@ -285,7 +283,7 @@ class Task(ABC, Generic[ConfigT]):
             tasks[text.removesuffix(".0")] = self.changed(ignored_constraints=ignored, **arguments)
         return tasks
 
-    def changes_from(self, stock: type["Task[Any]"]) -> set[str]:
+    def changes_from(self, stock: type[Task[Any]]) -> set[str]:
         """What makes this another problem than ``stock`` poses: overridden names, and parts that were passed in.
 
         An exact solver that was written for ``stock`` is right if there is none.

@@ -105,7 +105,7 @@ class RadioVectorEnv(TaskHolder, gym.vector.VectorEnv):
             self._restart(ended, figures)
         return self._observe(), rewards, terminated, truncated, self._info(figures, True) | final
 
-    def differentiable_episodes(self, seeds: np.ndarray, device: "torch.device") -> Episodes:
+    def differentiable_episodes(self, seeds: np.ndarray, device: torch.device) -> Episodes:
         """One new episode for each seed, on torch tensors. The envs' own episodes are left alone."""
         return self._torch_episodes(seeds, device)
 

@@ -7,7 +7,7 @@ what the finished beams really deliver.
 """
 
 import math
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,9 +53,6 @@ class _Appraisal(NamedTuple):
     """(batch,): the least share that is reached of a threshold."""
     bearable: np.ndarray
     """(batch, K): the share of the other beams' amplitude that a null could let through, before the SINR fails."""
-
-
-_Batch = TypeVar("_Batch", Phases, _Appraisal)
 
 
 def phases_for(scene: Scene, plan: Array, version: int) -> Phases:
@@ -110,7 +107,7 @@ def _projected(scene: Scene, beams: Array, carrier: Array) -> Phases:
     return Phases(entries, carrier, (heard * heard.conj()).real / antennas, scene.echoes(entries) / math.sqrt(antennas))
 
 
-def _picked(batches: list[_Batch], rows: np.ndarray) -> _Batch:
+def _picked[Batch: (Phases, _Appraisal)](batches: list[Batch], rows: np.ndarray) -> Batch:
     """Some rows of the batches, which are counted through."""
     return type(batches[0])(*(namespace(parts[0]).concat(parts, axis=0)[rows] for parts in zip(*batches, strict=True)))
 

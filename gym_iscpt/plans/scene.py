@@ -49,11 +49,11 @@ class Scene(NamedTuple):
         """K."""
         return self.channels.shape[-2]
 
-    def with_each(self, change: Callable[[Array], Array]) -> "Scene":
+    def with_each(self, change: Callable[[Array], Array]) -> Scene:
         """The scene with ``change`` applied to each of its arrays."""
         return Scene._make(map(change, self))
 
-    def at_power(self, share: Array) -> "Scene":
+    def at_power(self, share: Array) -> Scene:
         """The scene as it is if the beams have only a ``share`` (..., 1) of the power."""
         return self._replace(
             noise=(self.noise - self.error) / share + self.error,

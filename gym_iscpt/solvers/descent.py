@@ -67,4 +67,4 @@ def descend_together(
         if not due.any():
             break
         rows, frames, lagrangian = rows[due], lagrangian.whiteners()[due], lagrangian[due]
-    return list(map(Descent, beams, verdicts))
+    return list(map(Descent, beams, verdicts, strict=True))

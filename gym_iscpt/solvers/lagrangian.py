@@ -41,7 +41,7 @@ class Lagrangian:
         self.prices, self.stiffness = prices + 0 * self._log_floors, stiffness + 0 * self._log_floors[..., :1]
         self._shortfall: Any = math.inf
 
-    def __getitem__(self, rows: np.ndarray) -> "Lagrangian":
+    def __getitem__(self, rows: np.ndarray) -> Lagrangian:
         """That of some problems of a stack, with their multipliers."""
         return Lagrangian(self._scaled[rows], self.prices[rows], self.stiffness[rows])
 

@@ -44,7 +44,7 @@ class ScaledProblem:
     min_sensing: np.ndarray
 
     @classmethod
-    def of(cls, problem: Problem, robust: bool, eased_by: float = 0.0) -> "ScaledProblem":
+    def of(cls, problem: Problem, robust: bool, eased_by: float = 0.0) -> ScaledProblem:
         """The problem with its thresholds, lowered by the share ``eased_by``.
 
         With ``robust``, the expected CSI error counts as noise, and the floors have margins against outage. Where
@@ -68,7 +68,7 @@ class ScaledProblem:
         )
 
     @classmethod
-    def unconstrained(cls, problem: Problem, robust: bool = True) -> "ScaledProblem":
+    def unconstrained(cls, problem: Problem, robust: bool = True) -> ScaledProblem:
         """The same units, with no threshold."""
         _check(problem)
         system, (devices, antennas) = _decoding_system(problem.config), problem.channels.shape
@@ -77,21 +77,21 @@ class ScaledProblem:
         return cls(channels, np.zeros((0, 2, antennas)), 0.0, np.ones(devices), np.zeros(devices), np.zeros(0))
 
     @classmethod
-    def stacked(cls, problems: Sequence["ScaledProblem"]) -> "ScaledProblem":
+    def stacked(cls, problems: Sequence[ScaledProblem]) -> ScaledProblem:
         """Problems of one size, with a leading axis on every array. That is what ``Lagrangian`` takes for many."""
         rows = [vars(each) | {"min_sinr": each.min_sinr + 0 * each.worst_noise} for each in problems]
         return cls(**{name: np.stack([row[name] for row in rows]) for name in rows[0]})
 
-    def __getitem__(self, rows: np.ndarray) -> "ScaledProblem":
+    def __getitem__(self, rows: np.ndarray) -> ScaledProblem:
         """Some problems of a stack."""
         return ScaledProblem(**{name: array[rows] for name, array in vars(self).items()})
 
-    def reduced(self) -> tuple["ScaledProblem", np.ndarray]:
+    def reduced(self) -> tuple[ScaledProblem, np.ndarray]:
         """The same problem in an orthonormal basis (rows) of the only directions that matter."""
         basis = span(np.concatenate([unit(self.channels), *self.targets]))
         return self.within(basis), basis
 
-    def within(self, basis: np.ndarray) -> "ScaledProblem":
+    def within(self, basis: np.ndarray) -> ScaledProblem:
         """The same problem for beams x that stand for x @ ``basis``."""
         adjoint = basis.conj().T
         return replace(self, channels=self.channels @ adjoint, targets=self.targets @ adjoint)

@@ -56,7 +56,7 @@ def is_quick(config: ISCPTConfig) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _programme(devices: int, size: int, angles: int, thread: int) -> "Programme":
+def _programme(devices: int, size: int, angles: int, thread: int) -> Programme:
     """Compiled on first use and then reused. Its parameters hold one problem at a time, so each thread has its own."""
     from gym_iscpt.solvers.programme import Programme  # most draws need no cvxpy, which takes a second to load
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from gym_iscpt import beams as beam_math
 from radio_gym.arrays import as_complex, flat
 from radio_gym.phy.precoding import TINY, energy, with_total_power
 
-PullBack: TypeAlias = Callable[[np.ndarray], np.ndarray]
+type PullBack = Callable[[np.ndarray], np.ndarray]
 """From a gradient in the beams (∂/∂Re + j·∂/∂Im) to that in x."""
 
 _SAME_CHANNEL = 1e-6

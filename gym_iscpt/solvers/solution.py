@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from gym_iscpt.solvers.scaled import ScaledProblem
 from gym_iscpt.task import Problem
 from radio_gym.phy.precoding import with_total_power
 
-Status: TypeAlias = Literal["solved", "violated", "infeasible", "failed"]
+Status = Literal["solved", "violated", "infeasible", "failed"]
 
 FACTORING_ROUNDS = 200
 _SAME_RATE = 1e-4

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from radio_bench.reporting.places import Place, distinct_texts, places_of, remar
 from radio_bench.reporting.sources import Entry
 from radio_bench.results import BOUND, Result
 from radio_bench.training.runs import Run
-
-T = TypeVar("T")
-KeyT = TypeVar("KeyT", bound=Hashable)
 
 
 @dataclass(eq=False)
@@ -64,7 +61,7 @@ class Group:
         return runs if len(runs) == len(self.entries) else []
 
 
-def sorted_into(items: Iterable[T], key: Callable[[T], KeyT]) -> dict[KeyT, list[T]]:
+def sorted_into[T, KeyT: Hashable](items: Iterable[T], key: Callable[[T], KeyT]) -> dict[KeyT, list[T]]:
     """The items under their keys, each in the order of first appearance."""
     found: dict[KeyT, list[T]] = {}
     for item in items:

@@ -18,7 +18,7 @@ from radio_bench.scoring.wrappers import layers_of, uses_of, wrap
 from radio_bench.training.learners import is_learner, settings_of_model
 from radio_gym import Reference
 from radio_gym.references import baselines_for, bounds_for
-from radio_gym.settings import unknown_name
+from radio_gym.settings import parameters_of, unknown_name
 
 Act = Callable[[Any, Any, np.ndarray], tuple[Any, Any]]
 """From (observations, state, episode starts) to (actions, state)."""
@@ -141,7 +141,7 @@ def _from_factory(name: str, problem: Problem, wrappers: Sequence[Any]) -> Any:
         return factory
     advice = f"A factory returns the agent. If {attribute} is itself the agent, add: def make(): return {attribute}"
     require_reach(problem)  # it may be about to train
-    arguments = [wrap(problem.training_env(), wrappers)] if inspect.signature(factory).parameters else []
+    arguments = [wrap(problem.training_env(), wrappers)] if parameters_of(factory) else []
     try:
         agent = factory(*arguments)
     except Exception as error:

@@ -43,7 +43,7 @@ class Outcome:
     slow_factory_files: dict[str, str] | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, folder: Path) -> "Outcome | None":
+    def of(cls, folder: Path) -> Outcome | None:
         """What a cell's folder says, if anything."""
         return cls(**read_json(folder / OUTCOME)) if (folder / OUTCOME).exists() else None
 

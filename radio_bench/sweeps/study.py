@@ -91,7 +91,7 @@ class Study(Settings):
             return entries
         return [{"agent": entry} if isinstance(entry, str) else entry for entry in entries]
 
-    def index(self, cells: "list[Cell]") -> dict[str, Any]:
+    def index(self, cells: list[Cell]) -> dict[str, Any]:
         """What a report needs to know of the study: the contents of ``sweep.json``."""
         points = {cell.point.key: cell.point for cell in cells}
         return {
@@ -130,7 +130,7 @@ class Cell:
     """For the level line of an agent that does not train. 0 if nothing in the study trains."""
     note: str = ""
     """Set for an agent with ``trained_at``."""
-    trained_in: "Cell | None" = None
+    trained_in: Cell | None = None
     """The cell that trains its run, if that is on another problem."""
     floors: tuple[float | None, ...] = ()
     """For a trial of a search: where its run is pruned."""

@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ForwardRef
 
 import pydantic
 
@@ -38,7 +38,8 @@ def _mismatch(parameter: inspect.Parameter, value: Any) -> str | None:
     if value is None or any(names.is_name(leaf) for _, leaf in names.leaves(value)):
         return None
     kind = parameter.annotation
-    if kind is parameter.empty or isinstance(kind, str):  # then the default shows the type; 1 may stand for 1.0
+    if kind is parameter.empty or isinstance(kind, str | ForwardRef):
+        # The default shows the type, and 1 may stand for 1.0.
         kind = {bool: bool, int: float, float: float}.get(type(parameter.default), Any)
     kinds = [kind, *_SPELLED_IN_TOML.get(parameter.name, ())]
     if any(_accepts(each, value) for each in kinds):
@@ -52,6 +53,6 @@ def _accepts(kind: Any, value: Any) -> bool:
         pydantic.TypeAdapter(list[kind], config=_ANY_CLASS).validate_json(json.dumps([value]), strict=True)
     except pydantic.ValidationError:
         return False
-    except (pydantic.PydanticUserError, NameError, TypeError):
+    except pydantic.PydanticUserError, NameError, TypeError:
         pass  # an annotation that pydantic cannot judge
     return True

@@ -8,18 +8,17 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, TypeVar
+from typing import Any
 
 from radio_bench import names
 from radio_bench.fingerprint import users_code
 from radio_bench.record import described
-
-LearnerT = TypeVar("LearnerT", bound=Callable[..., Iterator[tuple[int, Any, Mapping[str, Any]]]])
+from radio_gym.settings import parameters_of
 
 _SET_BY_THE_RUN = ("self", "env", "seed", "timesteps", "device", "verbose", "tensorboard_log", "_init_setup_model")
 
 
-def learner(function: LearnerT) -> LearnerT:
+def learner[LearnerT: Callable[..., Iterator[tuple[int, Any, Mapping[str, Any]]]]](function: LearnerT) -> LearnerT:
     """Mark a training loop of your own as a learner, for ``train`` and for studies.
 
     It is called as ``function(env, seed, timesteps, **arguments)``, with one Gymnasium env of the training split.
@@ -72,7 +71,7 @@ def parameters(thing: Any) -> tuple[dict[str, inspect.Parameter], bool]:
         else [thing]
     )
     for call in calls:
-        taken = inspect.signature(call).parameters.values()
+        taken = parameters_of(call)
         named = [each for each in taken if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
         found |= {each.name: each for each in named if each.name not in found}
         if all(each.kind is not each.VAR_KEYWORD for each in taken):

@@ -113,14 +113,14 @@ class Run:
         return (self.folder / "final.safetensors").exists()
 
     @property
-    def curve(self) -> "pd.DataFrame":
+    def curve(self) -> pd.DataFrame:
         """Validation figures at each checkpoint."""
         import pandas as pd
 
         return pd.read_csv(self.folder / "curve.csv")
 
     @property
-    def comparable_curve(self) -> "pd.DataFrame":
+    def comparable_curve(self) -> pd.DataFrame:
         """The columns of the curve that mean what a result's do. Format 1 counted the rate of infeasible slots."""
         curve = self.curve
         return curve if self.key or (curve["feasible"] == 1).all() else curve[["timesteps", "score"]]

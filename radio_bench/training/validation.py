@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 from tqdm.auto import tqdm
 
@@ -15,7 +15,7 @@ from radio_bench.training.learners import installed_learners
 from radio_bench.training.runs import Run, validated
 from radio_bench.training.weights import Weights, agent_with, copied
 
-Floors: TypeAlias = Sequence[float | None]
+type Floors = Sequence[float | None]
 _NOT_IN_CURVES = ("episodes", "unsolved", "solved", "decision_s", "batched_decision_s")
 
 

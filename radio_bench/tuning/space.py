@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from pydantic import StrictFloat, StrictInt, model_validator
 
@@ -42,7 +42,7 @@ class Range(Settings):
         return isinstance(self.low, int) and isinstance(self.high, int)
 
 
-Point: TypeAlias = dict[str, float]
+type Point = dict[str, float]
 """For each dotted name of a space, the number that was drawn, or the position of the choice."""
 
 

@@ -101,7 +101,7 @@ class Curve:
             raise table.error(rows[0], "a curve needs at least two input levels at its frequency")
         return Measured(levels, means.clip(0))
 
-    def restates(self, other: "Curve") -> bool:
+    def restates(self, other: Curve) -> bool:
         """Whether the two are the same rows in other units, as under the headings ``pin_dbm`` and ``pin_mw``."""
         try:
             if self.rows != other.rows or self.units == other.units:

@@ -35,7 +35,7 @@ class Channels:
     """The same array. If its file is mapped, this is a new mapping."""
 
     @classmethod
-    def of(cls, variable: Variable, order: Order) -> "Channels":
+    def of(cls, variable: Variable, order: Order) -> Channels:
         """Load a variable."""
         array = order.arranged(variable.load())
         reading: dict[str, Any] = {"variable": variable.name, "axes": str(order), "sizes": order.sizes}
@@ -110,7 +110,7 @@ class Dataset:
     An argument ``num_antennas`` that the user gave fixes the length of the axis ``antennas``, and so for any axis.
     """
 
-    def __init__(self, config: "DataConfig", layout: Layout) -> None:
+    def __init__(self, config: DataConfig, layout: Layout) -> None:
         self._config, self._layout = config, layout
         self._open()
         bad, first = self.channels.survey.bad, next(iter(self.sizes))

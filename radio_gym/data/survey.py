@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ _SCAN_BYTES = 8_000_000
 _ROWS_AT_ONCE = 250_000
 _MOST_LISTED = 10
 
-Box: TypeAlias = tuple[slice, ...]
+type Box = tuple[slice, ...]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -27,7 +26,7 @@ _SETTINGS = {*HERTZ, "ohm", "ohms", "kohm"}
 _ROUNDING = 1e-3
 """How far a total may be from the sum of the rounded numbers above it."""
 
-Line: TypeAlias = tuple[int, list[str]]
+type Line = tuple[int, list[str]]
 """A line's number and its cells."""
 
 

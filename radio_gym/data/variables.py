@@ -53,7 +53,7 @@ class Variable:
     """The lines of a text file that hold totals."""
 
     @classmethod
-    def of(cls, name: str, array: np.ndarray, **rest: Any) -> "Variable":
+    def of(cls, name: str, array: np.ndarray, **rest: Any) -> Variable:
         """For an array that is at hand."""
         return cls(name, array.shape, array.dtype, lambda: array, **rest)
 

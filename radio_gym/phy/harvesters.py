@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from radio_gym.arrays import Array, like, namespace
 
-Harvester: TypeAlias = Callable[[Array], Array]
+type Harvester = Callable[[Array], Array]
 _LARGEST_EXPONENT = 700.0
 """exp() of much more overflows."""
 _BISECTIONS = 45

@@ -7,7 +7,7 @@ is better.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _ALLOWED = 0.9 * TOLERANCE
 _DEVIATIONS = 2.5
 """Over samples of the errors, a margin counts as its mean less this many standard deviations."""
 
-Survey: TypeAlias = Callable[[Array], tuple[Array, Array]]
+type Survey = Callable[[Array], tuple[Array, Array]]
 """From plans (rows, size) to their gains and margins."""
 
 
@@ -40,27 +40,27 @@ class Found(NamedTuple):
     gain: np.ndarray
 
     @classmethod
-    def of(cls, plans: np.ndarray, gain: np.ndarray, margins: np.ndarray) -> "Found":
+    def of(cls, plans: np.ndarray, gain: np.ndarray, margins: np.ndarray) -> Found:
         """From what a survey returned. A plan that gave NaN or infinity is worse than all others."""
         shortfall = np.maximum(-margins - _ALLOWED, 0).sum(-1)
         valid = np.isfinite(gain + shortfall)
         return cls(plans.copy(), np.where(valid, shortfall, np.inf), np.where(valid, gain, -np.inf))
 
-    def take(self, rows: Any) -> "Found":
+    def take(self, rows: Any) -> Found:
         """Some of the rows."""
         return Found(*(values[rows] for values in self))
 
-    def best_of_each(self, count: int) -> "Found":
+    def best_of_each(self, count: int) -> Found:
         """The best of each ``count`` consecutive rows."""
         order = np.lexsort((-self.gain.reshape(-1, count), self.shortfall.reshape(-1, count)))
         return self.take(order[:, 0] + count * np.arange(len(order)))
 
-    def beats(self, other: "Found", by: float = 0.0, closer: float | None = None) -> np.ndarray:
+    def beats(self, other: Found, by: float = 0.0, closer: float | None = None) -> np.ndarray:
         """Where these beat ``other`` by more than a share ``by``, or for the shortfall, ``closer`` if it is given."""
         more = self.gain > other.gain * (1 + by * np.sign(other.gain))
         return (self.shortfall < other.shortfall * (1 - (closer or by))) | ((self.shortfall <= other.shortfall) & more)
 
-    def improve(self, rows: np.ndarray, other: "Found") -> None:
+    def improve(self, rows: np.ndarray, other: Found) -> None:
         """Take over each row of ``other`` that beats its counterpart among these ``rows``."""
         better = other.beats(Found(other.plans, self.shortfall[rows], self.gain[rows]))
         for ours, theirs in zip(self, other, strict=True):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ _MOST_PASSES = 4
 _WORTHWHILE = 1e-3
 """A pass that adds a smaller share of the earnings is the last."""
 
-_Replan: TypeAlias = Callable[[Landscape, Traits, np.ndarray, np.ndarray], np.ndarray]
+type _Replan = Callable[[Landscape, Traits, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Answer(NamedTuple):

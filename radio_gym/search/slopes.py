@@ -1,7 +1,6 @@
 """The gradient of a landscape: by autograd, or by differences where torch cannot run the task."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from radio_gym.search.landscape import TORCH, Landscape
 _DIFFERENCE = 1e-8
 """About the root of float64's precision."""
 
-PullBack: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type PullBack = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From weights on the gains and on the margins to the gradient of their weighted sum in the plans."""
-Slopes: TypeAlias = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, PullBack]]
+type Slopes = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, PullBack]]
 """From plans to their gains, their margins, and the way to their gradient."""
 
 

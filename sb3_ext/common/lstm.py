@@ -1,15 +1,11 @@
 """The first weights of our LSTMs."""
 
-from typing import TypeVar
-
 import torch as th
 from torch import nn
 
-Lstm = TypeVar("Lstm", nn.LSTM, nn.LSTMCell)
-
 
 @th.no_grad()
-def attentive(lstm: Lstm) -> Lstm:
+def attentive[Lstm: (nn.LSTM, nn.LSTMCell)](lstm: Lstm) -> Lstm:
     """As torch starts it, an LSTM barely hears a small input, and forgets half of it in every step."""
     input_weight, _, input_bias, _ = lstm.parameters()
     input_weight.uniform_(-(lstm.input_size**-0.5), lstm.input_size**-0.5)

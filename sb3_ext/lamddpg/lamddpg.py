@@ -30,7 +30,7 @@ def _with_the_policys_defaults(init: Callable[..., None]) -> Any:
     """Arguments that the caller leaves out come from the policy's ``training_defaults``, if it has them."""
 
     @functools.wraps(init)
-    def with_defaults(model: "LAMDDPG", *args: Any, **kwargs: Any) -> None:
+    def with_defaults(model: LAMDDPG, *args: Any, **kwargs: Any) -> None:
         given = inspect.signature(init).bind(model, *args, **kwargs).arguments
         policy = given.get("policy", "MlpPolicy")
         defaults = getattr(model.policy_aliases.get(policy, policy), "training_defaults", {})

@@ -202,3 +202,10 @@ def test_a_mistaken_factory_is_explained(name, message, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises((ValueError, RuntimeError), match=message):
         sb3_ext.evaluate(name, "EHSR-v0", episodes=1)
+
+
+def test_a_factorys_annotations_may_name_types_that_are_not_imported(tmp_path, monkeypatch):
+    (tmp_path / "annotated.py").write_text("def make(env: Unimported) -> Policy:\n    return lambda _: [0.9]")
+    monkeypatch.syspath_prepend(tmp_path)
+    made, plain = (sb3_ext.evaluate(agent, "EHSR-v0", episodes=1) for agent in ("annotated:make", lambda _: [0.9]))
+    assert made.summary["score"] == plain.summary["score"]

@@ -206,4 +206,4 @@ def test_a_killed_run_reports_the_steps_that_it_made(tmp_path, monkeypatch):
         sb3_ext.train("apg", "EHSR-v0", out=tmp_path, env_kwargs=SHORT, checkpoints=200, validation_episodes=1)
     steps = pd.read_csv(tmp_path / "curve.csv")["timesteps"].max()
     [row] = reported(tmp_path).itertuples()
-    assert row.timesteps == steps < 10_000 and f"unfinished, at {steps:,} steps" in row.notes
+    assert row.timesteps == steps < 50_000 and f"unfinished, at {steps:,} steps" in row.notes

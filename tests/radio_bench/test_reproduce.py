@@ -70,9 +70,9 @@ def test_figures_share_cells_and_pair_their_draws(tmp_path, monkeypatch):
 
 
 def test_a_shipped_figure_from_the_command_line(tmp_path):
-    options = ("--figure", "EHSRBlind-v0", "--out", tmp_path)
-    assert "11 cells ran" in run_python("-m", "radio_bench", "reproduce", "leaderboard", *options)
-    assert "sees the future" in (tmp_path / "quick/figure-EHSRBlind-v0/report.md").read_text()
+    options = ("--figure", "tradeoff", "--out", tmp_path)
+    assert "15 cells ran" in run_python("-m", "radio_bench", "reproduce", "variations", *options)
+    assert "among rate, harvest and sensing" in (tmp_path / "quick/figure-tradeoff/report.md").read_text()
 
 
 @pytest.mark.parametrize("arguments", [{"study": "eshr"}, {"budget": "quik"}, {"figures": [55]}])

@@ -63,7 +63,7 @@ def test_a_run_killed_while_saving_ends_with_the_same_weights(algorithm, tmp_pat
 def test_a_folder_tells_all_and_is_never_overwritten(tmp_path):
     run = train("lamddpg", tmp_path / "run")
     stored = json.loads((run.folder / "run.json").read_text())
-    assert stored["config"]["arguments"]["gamma"] == 0.98 and stored["versions"]["torch"] in torch.__version__
+    assert stored["config"]["arguments"]["gamma"] == 1 and stored["versions"]["torch"] in torch.__version__
     tags = EventAccumulator(str(run.folder / "tensorboard")).Reload().Tags()["scalars"]
     assert {"validation/score", "rollout/rate", "rollout/consumed_j", "train/critic_loss"} <= set(tags)
     before = {path: path.read_bytes() for path in run.folder.glob("[!.]*.*")}

@@ -51,7 +51,9 @@ def test_it_acts_alike_after_save_and_load_and_trains_on(trained, tmp_path):
     trained.save(tmp_path / "model")
     loaded, observation, states = LAMDDPG.load(tmp_path / "model", env), env.reset(seed=0)[0], [None, None]
     for _ in range(6):
-        actions, states = zip(*map(LAMDDPG.predict, (trained, loaded), [observation] * 2, states), strict=True)
+        actions, states = zip(
+            *map(LAMDDPG.predict, (trained, loaded), [observation] * 2, states, strict=True), strict=True
+        )
         assert actions[0] in env.action_space and np.array_equal(*actions)
         observation = env.step(actions[0])[0]
     assert (loaded.gamma, loaded.cost_weight) == (0, trained.cost_weight)

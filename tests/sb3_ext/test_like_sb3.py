@@ -21,7 +21,7 @@ BRIEF = {"learning_starts": 40, "batch_size": 32, "seed": 0}
 
 
 def same_weights(first, second):
-    return all(map(torch.equal, first.policy.parameters(), second.policy.parameters()))
+    return all(map(torch.equal, first.policy.parameters(), second.policy.parameters(), strict=True))
 
 
 def rates_of(model, optimizer, calls, steps):

@@ -34,7 +34,7 @@ _LETTER_WIDTH = 0.47
 """The mean width of a letter, in units of the font's size."""
 _MARKERS_A_LINE = 8
 
-_rows: "WeakKeyDictionary[Axes, pd.DataFrame]" = WeakKeyDictionary()
+_rows: WeakKeyDictionary[Axes, pd.DataFrame] = WeakKeyDictionary()
 
 
 class Options(TypedDict, total=False):

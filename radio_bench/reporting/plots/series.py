@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from radio_bench.record import content, described, text
 from radio_bench.reporting import labels
@@ -15,7 +15,7 @@ from radio_bench.reporting.plots.looks import DASHES
 from radio_bench.reporting.sources import as_sources, read_sources
 from radio_gym.settings import unknown_name
 
-Where: TypeAlias = Mapping[str, Any] | None
+type Where = Mapping[str, Any] | None
 """Keeps the results with these values of arguments, and with this ``"env"`` and these names of ``"agent"``."""
 
 
