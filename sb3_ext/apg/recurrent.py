@@ -75,7 +75,7 @@ class APGLstmPolicy(APGMlpPolicy):
     ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
         """``state`` is each env's memory, and ``episode_start`` clears a row. No ``state`` means a first step."""
         if isinstance(observation, tuple):  # SB3 explains what is wrong with it
-            return super().predict(observation)  # type: ignore[arg-type]
+            return super().predict(observation)
         self.set_training_mode(False)
         observations, vectorized = self.obs_to_tensor(observation)
         assert isinstance(observations, th.Tensor)
