@@ -1,5 +1,6 @@
 """The studies that ship with each suite: its paper's figures, and its part of the leaderboard."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,11 @@ def paper_figures(name: str, budget: str, only: Sequence[str] = (), seeds: int |
     ]
 
 
+def tuned_file(studies: Path, figure: str, agent: str) -> Path:
+    """Where a suite keeps the ``best.json`` of a search. If it is there, it takes the place of the agent's preset."""
+    return studies / "tuned" / figure / f"{re.sub(r'\W+', '-', agent.lower())}.json"
+
+
 def _figures(
     contents: dict[str, Any], home: Path, budget: str, chosen: Sequence[str], seeds: int | None
 ) -> Iterator[PaperFigure]:
@@ -48,14 +54,16 @@ def _figures(
     sizes = contents["budgets"][budget] | ({} if seeds is None else {"seeds": list(range(seeds))})
     steps = sizes.pop("timesteps", {})
 
-    def entry(agent: str) -> dict[str, Any]:
+    def entry(agent: str, figure: str) -> dict[str, Any]:
         table = {"agent": agent, "name": agent} | contents["agents"].get(agent, {})
-        return table | ({"timesteps": steps[table["agent"]]} if table["agent"] in steps else {})
+        budget = {"timesteps": steps[table["agent"]]} if table["agent"] in steps else {}
+        tuned = tuned_file(home, figure, agent)
+        return table | budget | ({"agent": str(tuned)} if tuned.exists() else {})
 
     for key in filter(chosen.__contains__, contents["figures"]):
         table = merged(contents["common"] | sizes, contents["figures"][key])
         title, show = table.pop("title"), table.pop("show", None)
-        study = Study.parse(table | {"agents": [entry(agent) for agent in table["agents"]]})
+        study = Study.parse(table | {"agents": [entry(agent, key) for agent in table["agents"]]})
         yield PaperFigure(key, title, study, cells_of(study, home), show, home.parent)
 
 
