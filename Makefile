@@ -57,6 +57,6 @@ bench: install
 
 # The training races and the slow peers. One of those is SBX.
 bench-long: $(VENV)-integrations/.installed
-	for script in time_to_score.py "solver_speed.py slow-peers" sweeps.py memory.py; do \
+	for script in time_to_score.py "solver_speed.py slow-peers" ris_peers.py sweeps.py memory.py; do \
 		$(<D)/bin/python benchmarks/$$script || exit 1; \
 	done
