@@ -4,22 +4,29 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-_STEP_FRACTIONS = (0.99, 0.8, 0.6)
-"""Clarabel now and then stalls on exponential cones; shorter steps get it through."""
+_SETTINGS: tuple[dict[str, Any], ...] = (
+    {"max_step_fraction": 0.99},
+    {"max_step_fraction": 0.8},
+    {"max_step_fraction": 0.6},
+    {"min_switch_step_length": 1e-3},
+    {"equilibrate_enable": False},
+)
+"""Clarabel now and then stalls on exponential cones. Shorter steps get it through, or else a later switch to its
+fallback scaling, or leaving a well-scaled problem as it is."""
 
 
 def attempts(problem: Any) -> Iterator[float]:
-    """Solve a ``cvxpy.Problem`` with Clarabel, and again with shorter steps for as long as the caller asks.
+    """Solve a ``cvxpy.Problem`` with Clarabel, and again with other settings for as long as the caller asks.
 
     Each item is the optimal value, and the problem's variables then hold that attempt's solution. It may be
     inaccurate, so check it. There are no items if the problem is infeasible, or if every attempt fails.
     """
     import cvxpy as cp  # it takes a second to load
 
-    for fraction in _STEP_FRACTIONS:
+    for settings in _SETTINGS:
         try:
             with warnings.catch_warnings(action="ignore"):
-                problem.solve(cp.CLARABEL, warm_start=False, max_step_fraction=fraction, max_threads=1)
+                problem.solve(cp.CLARABEL, warm_start=False, max_threads=1, **settings)
         except cp.SolverError:
             continue
         if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):

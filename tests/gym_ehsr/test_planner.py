@@ -78,3 +78,12 @@ def test_with_circuit_power_and_caps_the_optimum_equals_another_solvers(seed):
 def test_the_optimum_is_all_of_itself_at_tiny_rates():
     summary = sb3_ext.evaluate("optimum", "EHSR-v0", FAR, episodes=5).summary
     assert summary["mean_rate"] < 1e-6 and summary["score"] == pytest.approx(1, abs=1e-6)
+
+
+def test_a_small_circuit_power_costs_the_optimum_little_in_every_draw():
+    """Clarabel's own settings stall on a quarter of these draws."""
+    none, small, usual = (
+        sb3_ext.evaluate("optimum", "EHSRFar-v0", {"circuit_power_w": power_w}, episodes=7).episodes["mean_rate"]
+        for power_w in (0, 1e-6, 1e-5)
+    )
+    assert (usual < small).all() and (small < none).all()
