@@ -36,8 +36,6 @@ def with_preset(agent, env_id, **env_kwargs):
 
 CASES = {
     "lamddpg": plain(sb3_ext.LAMDDPG, "MlpPolicy", "EHSR-v0", 30_000),
-    "apg-deadline": plain(sb3_ext.APG, "MlpPolicy", "EHSRDeadline-v0", 500_000),
-    "apg-perfect": with_preset("apg", "ISCPTDigital-v0", csi_error_variance=0),
     "apg-min-rate": with_preset("apg", "ISCPTDigital-v0", objective="min_rate"),
     "apg-efficiency": with_preset("apg", "ISCPTDigital-v0", objective="energy_efficiency"),
 }
