@@ -14,8 +14,9 @@ from radio_gym.search import lbfgs
 
 PROVEN_GAP = 0.01
 """In bit/s/Hz. The gap shrinks only as fast as the gradient, so the rate itself is then far closer than this."""
-_CALLS = (20, 20, 20, 20, 40, 60, 80, 100, 120, 150, 150, 150)
-"""For each round of many problems. Most are done after the short ones, and only the hard ones pay for the long."""
+_CALLS = (20, 20, 20, 20, 40, 60, 80, 100)
+"""For each round of many problems. Most are done after the short ones. One that outlasts them all may have several
+optima, and is left open for the fuller search of ``descend``."""
 
 
 class Descent(NamedTuple):
