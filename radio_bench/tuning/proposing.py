@@ -12,7 +12,8 @@ from radio_bench.tuning.trial import Trial
 
 _RANDOM_TRIALS = 7
 """So many are drawn at random, before Optuna's TPE has enough to model."""
-_TRIALS_BEFORE_PRUNING = 3
+_LEADERS = 3
+"""A trial is held against so many of the best. Against all, the poor ones of the first round would spare most others."""
 _SAFE_SHARE = 0.3
 """No trial is pruned in this share of its steps, where a slow start and a bad setting look alike."""
 
@@ -82,14 +83,15 @@ def _readable(value: float, dimension: Range | list[Any]) -> float:
 
 
 def floors(earlier: Sequence[Trial], checkpoints: int) -> list[float | None]:
-    """The median rule: for each part of a run, the median of the finished trials' best scores by then.
+    """For each part of a run, the median of what the leading finished trials had reached by then.
 
     Optuna's own pruner asks a shared database at each step. These numbers travel with a trial, to any worker.
     """
-    finished = [trial.progress for trial in earlier if trial.status == "finished"]
+    finished = sorted((trial for trial in earlier if trial.status == "finished"), key=lambda each: -(each.score or 0))
+    leaders = [trial.progress for trial in finished[:_LEADERS]]
     found: list[float | None] = []
     for part in range(checkpoints):
-        scores = [score for each in finished if part < len(each) and (score := each[part]) is not None]
-        is_open = len(scores) >= _TRIALS_BEFORE_PRUNING and part >= _SAFE_SHARE * checkpoints
+        scores = [score for each in leaders if part < len(each) and (score := each[part]) is not None]
+        is_open = len(scores) >= _LEADERS and part >= _SAFE_SHARE * checkpoints
         found.append(float(np.median(scores)) if is_open else None)
     return found

@@ -109,3 +109,10 @@ def test_the_docs_show_the_shipped_scores(repository):
             scores.setdefault(result.agent.removesuffix(" (shipped)"), []).append(result.summary["score"])
         for agent, by_seed in scores.items():
             assert f"| {agent} | {100 * np.mean(by_seed):.1f}" in section
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_a_shipped_row_is_tuned_just_where_the_study_has_tuned_settings(env_id):
+    [figure] = reproduction.paper_figures("leaderboard", "paper", [env_id], seeds=1)
+    wanted = {f"{cell.name} (shipped)": cell.run.trials for cell in figure.cells if cell.run}
+    assert {each.agent: each.trials for each in sb3_ext.leaderboard(env_id) if each.timesteps} == wanted
