@@ -13,7 +13,7 @@ from radio_bench.tuning.trial import Trial
 _RANDOM_TRIALS = 7
 """So many are drawn at random, before Optuna's TPE has enough to model."""
 _LEADERS = 3
-"""A trial is held against so many of the best. Against all, the poor ones of the first round would spare most others."""
+"""A trial is held against so many of the best. Against all, the first round's poor ones would spare most others."""
 _SAFE_SHARE = 0.3
 """No trial is pruned in this share of its steps, where a slow start and a bad setting look alike."""
 
